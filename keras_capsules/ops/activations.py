@@ -1,0 +1,68 @@
+"""Functions that change a capsule's length and keep its direction.
+
+Each takes `(..., dim)` and computes in float32 or wider. The papers' own forms divide by the
+length, so they are NaN at zero; these are rearranged to stay finite, gradients included.
+"""
+
+from keras import ops
+
+from keras_capsules._types import Tensor
+from keras_capsules.ops.numerics import at_least_float32
+
+MIN_SQUARED_LENGTH = 1e-24
+"""The square root has an infinite slope at zero, so shorter capsules count as this long."""
+
+
+def length(capsules: Tensor, keepdims: bool = False) -> Tensor:
+    """The Euclidean length of each capsule, with a finite gradient at zero.
+
+    >>> float(length([3.0, 4.0]))
+    5.0
+    """
+    squared = ops.sum(ops.square(at_least_float32(capsules)), axis=-1, keepdims=keepdims)
+    return ops.sqrt(ops.maximum(squared, MIN_SQUARED_LENGTH))
+
+
+def squash(capsules: Tensor) -> Tensor:
+    """Map length n to n² / (1 + n²) ("Dynamic Routing Between Capsules").
+
+    >>> round(float(length(squash([3.0, 4.0]))), 4)
+    0.9615
+    """
+    return power_activation(capsules, n=1)
+
+
+def power_activation(capsules: Tensor, n: float = 6) -> Tensor:
+    """Squash, then raise the length to the power `n` ("Reducing the dilution", Eq. 15 to 17).
+
+    >>> round(float(length(power_activation([0.6, 0.8], n=3))), 4)
+    0.125
+    """
+    norm = length(capsules, keepdims=True)
+    gain = norm / (1 + ops.square(norm))
+    if n != 1:
+        gain = gain * ops.power(gain * norm, n - 1)
+    return at_least_float32(capsules) * gain
+
+
+def ci_squash(capsules: Tensor, bar: float = 6.5, power: float = 3) -> Tensor:
+    """Map length n to (min(n, bar) / bar) ** power ("Reducing the dilution", Eq. 14).
+
+    >>> round(float(length(ci_squash([3.0, 4.0], bar=10))), 4)
+    0.125
+    """
+    norm = length(capsules, keepdims=True)
+    ceiling = ops.maximum(norm, bar)
+    return at_least_float32(capsules) * (ops.power(norm / ceiling, power - 1) / ceiling)
+
+
+def exponential_squash(capsules: Tensor) -> Tensor:
+    """Map length n to 1 - exp(-n) ("Efficient-CapsNet").
+
+    >>> round(float(length(exponential_squash([0.6, 0.8]))), 4)
+    0.6321
+    """
+    norm = length(capsules, keepdims=True)
+    # 1 - exp(-n) loses every digit for short capsules, and LiteRT has no expm1.
+    half = ops.tanh(norm / 2)
+    return at_least_float32(capsules) * (2 * half / (1 + half) / norm)

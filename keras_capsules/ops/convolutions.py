@@ -1,0 +1,85 @@
+"""The two convolutions of "Entropy Voting Between Capsules", written as matrix products.
+
+They equal Keras's `DepthwiseConv2D` and `Conv3DTranspose`, whose kernels are slow at these
+shapes, above all under XLA on a CPU.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from keras import ops
+
+from keras_capsules._types import Tensor
+
+
+def window_geometry(size: int, kernel: int, stride: int, padding: str) -> tuple[int, int, int]:
+    """Along one axis of a convolution: the outputs, and the zeros added before and after."""
+    if padding == "valid":
+        return (size - kernel) // stride + 1, 0, 0
+    outputs = -(-size // stride)
+    zeros = max((outputs - 1) * stride + kernel - size, 0)
+    return outputs, zeros // 2, zeros - zeros // 2
+
+
+def window_indices(
+    sizes: Sequence[int], kernel_size: Sequence[int], strides: Sequence[int]
+) -> np.ndarray:
+    """The flat pixel number under each tap of each valid window, `(taps, rows, columns)`."""
+    pixels = np.arange(sizes[0] * sizes[1], dtype="int32").reshape(sizes)
+    windows = np.lib.stride_tricks.sliding_window_view(pixels, tuple(kernel_size))
+    windows = windows[:: strides[0], :: strides[1]]
+    return np.moveaxis(windows.reshape(*windows.shape[:2], -1), -1, 0)
+
+
+def depthwise_capsules(
+    features: Tensor, kernel: Tensor, bias: Tensor, strides: Sequence[int]
+) -> Tensor:
+    """A valid depthwise convolution, with the outputs of each map at each position as a capsule.
+
+    Args:
+        features: `(batch, height, width, maps)`.
+        kernel: `(kernel height, kernel width, maps, dim)`, as in `DepthwiseConv2D`.
+        bias: `(maps * dim,)`.
+        strides: Along the height and the width.
+
+    Returns:
+        `(batch, rows * columns * maps, dim)`, ordered by row, column and map.
+    """
+    _, height, width, maps = features.shape
+    dim = kernel.shape[-1]
+    indices = window_indices((height, width), kernel.shape[:2], strides)
+    taps, positions = len(indices), indices[0].size
+
+    pixels = ops.transpose(ops.reshape(features, (-1, height * width, maps)), (2, 1, 0))
+    patches = ops.reshape(ops.take(pixels, indices.ravel(), axis=1), (maps, taps, -1))
+    weights = ops.transpose(ops.reshape(kernel, (taps, maps, dim)), (1, 2, 0))
+    outputs = ops.matmul(weights, patches) + ops.reshape(bias, (maps, dim, 1))
+    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (3, 2, 0, 1))
+    return ops.reshape(outputs, (-1, positions * maps, dim))
+
+
+def transposed_parents(children: Tensor, kernel: Tensor, bias: Tensor, stride: int = 2) -> Tensor:
+    """A same-padded transposed convolution along the capsules, with the children as channels.
+
+    Args:
+        children: `(batch, children, dim)`.
+        kernel: `(taps, 1, 1, parents, children)`, as in `Conv3DTranspose`.
+        bias: `(parents,)`.
+        stride: How many times longer a parent is than a child.
+
+    Returns:
+        `(batch, parents, dim * stride)`.
+    """
+    _, count, dim = children.shape
+    taps, _, _, parents, _ = kernel.shape
+
+    # One product gives every tap's contribution; a fixed 0/1 matrix adds up those that overlap.
+    _, before, _ = window_geometry(dim * stride, taps, stride, "same")
+    landing = np.add.outer(np.arange(dim) * stride, np.arange(taps)).ravel() - before
+    overlap_add = np.equal.outer(landing, np.arange(dim * stride)).astype("float32")
+
+    rows = ops.reshape(ops.transpose(children, (0, 2, 1)), (-1, count))
+    products = ops.matmul(rows, ops.transpose(ops.reshape(kernel, (taps * parents, count))))
+    products = ops.transpose(ops.reshape(products, (-1, dim * taps, parents)), (0, 2, 1))
+    outputs = ops.matmul(products, ops.cast(overlap_add, products.dtype))
+    return outputs + ops.reshape(bias, (parents, 1))

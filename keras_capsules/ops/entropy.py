@@ -1,0 +1,132 @@
+"""The voting of "Entropy Voting Between Capsules". Equation numbers are that paper's."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+from keras import ops
+
+from keras_capsules._checks import check_choice
+from keras_capsules._types import Tensor
+from keras_capsules.ops.numerics import at_least_float32
+
+MIN_MEAN = 1e-12
+"""Added to a capsule's mean, so that an all-zero capsule has a logarithm."""
+
+MOMENTS = ("lognormal", "printed")
+
+
+class Moments(NamedTuple):
+    """The parameters of a log-normal distribution: mu, and sigma²."""
+
+    mu: Tensor
+    variance: Tensor
+
+
+class VotingTerms(NamedTuple):
+    """The parts of Eq. 8, each averaged over the children."""
+
+    child_entropy: Tensor
+    """`(batch, 1)`: the same for every parent."""
+    parent_entropy: Tensor
+    """`(batch, parents)`."""
+    divergence: Tensor
+    """`(batch, parents)`. It is subtracted from the score."""
+
+
+TERMS = VotingTerms._fields
+
+
+def lognormal_moments(
+    capsules: Tensor, epsilon: float = 1e-4, moments: str = "lognormal", axis: int = -1
+) -> Moments:
+    """Fit a log-normal distribution to each capsule (Eq. 10 and 11).
+
+        sigma² = log(1 + variance / mean²) + epsilon
+        mu     = log(mean) - sigma² / 2
+
+    Args:
+        capsules: Positive values, `(..., dim)`.
+        epsilon: Keeps the entropy of a constant capsule finite.
+        moments: `"printed"` takes Eq. 10 as the paper prints it, mu = log(standard deviation).
+        axis: The axis that runs along a capsule.
+
+    >>> round(float(lognormal_moments([1.0, 3.0]).mu), 3)
+    0.582
+    """
+    check_choice("moments", moments, MOMENTS)
+    capsules = at_least_float32(capsules)
+    mean = ops.mean(capsules, axis=axis, keepdims=True) + MIN_MEAN
+    # Dividing before squaring keeps tiny capsules from giving 0 / 0.
+    spread = ops.mean(ops.square(capsules / mean - 1), axis=axis)
+    variance = ops.log1p(spread) + epsilon
+    offset = ops.log(spread + epsilon) if moments == "printed" else -variance
+    return Moments(ops.log(ops.squeeze(mean, axis)) + offset / 2, variance)
+
+
+def lognormal_entropy(moments: Moments) -> Tensor:
+    """The differential entropy of a log-normal distribution (Eq. 3)."""
+    return moments.mu + (ops.log(moments.variance) + math.log(2 * math.pi * math.e)) / 2
+
+
+def voting_terms(
+    children: Tensor, parents: Tensor, epsilon: float = 1e-4, moments: str = "lognormal"
+) -> VotingTerms:
+    """The two entropies and the divergence of Eq. 8, without a child-by-parent table.
+
+    Eq. 7 is quadratic in a child's mu, so its mean over the children needs only three
+    numbers about them: the cost is children + parents.
+
+    Args:
+        children: Positive values, `(batch, children, dim)`.
+        parents: Positive values, `(batch, parents, any dim)`.
+        epsilon: See `lognormal_moments`.
+        moments: See `lognormal_moments`.
+    """
+    # With the many children on the last axis, the short sums along a capsule vectorise.
+    child = lognormal_moments(ops.transpose(children, (0, 2, 1)), epsilon, moments, axis=1)
+    parent = lognormal_moments(parents, epsilon, moments)
+
+    def over_children(values: Tensor) -> Tensor:
+        return ops.mean(values, axis=1, keepdims=True)
+
+    centre = over_children(child.mu)
+    scatter = over_children(child.variance + ops.square(child.mu - centre))
+    log_ratio = ops.log(parent.variance) - over_children(ops.log(child.variance))
+    distance = (scatter + ops.square(centre - parent.mu)) / parent.variance
+    return VotingTerms(
+        child_entropy=over_children(lognormal_entropy(child)),
+        parent_entropy=lognormal_entropy(parent),
+        divergence=(log_ratio + distance - 1) / 2,
+    )
+
+
+def check_terms(terms: Collection[str]) -> None:
+    """Require known terms, of which at least one tells the parents apart."""
+    if isinstance(terms, str):
+        raise ValueError(f"`terms` must be a list of names, such as [{terms!r}].")
+    for term in terms:
+        check_choice("voting term", term, TERMS)
+    if not set(terms) - {"child_entropy"}:
+        raise ValueError(
+            "`terms` must include 'parent_entropy' or 'divergence', or every parent gets the "
+            f"same score. Received: {terms!r}"
+        )
+
+
+def entropy_voting(
+    children: Tensor,
+    parents: Tensor,
+    terms: Collection[str] = TERMS,
+    epsilon: float = 1e-4,
+    moments: str = "lognormal",
+) -> Tensor:
+    """The raw score of each parent, `(batch, parents)`: Eq. 8, or a row of Table 3.
+
+    `terms` names the fields of `VotingTerms` to include; the rest is as in `voting_terms`.
+    """
+    check_terms(terms)
+    parts = voting_terms(children, parents, epsilon, moments)
+    signed = parts._replace(divergence=-parts.divergence)._asdict()
+    first, *others = (signed[name] for name in TERMS if name in terms)
+    return sum(others, start=first)

@@ -1,0 +1,39 @@
+"""Conversions that the equations share."""
+
+import keras
+from keras import ops
+
+from keras_capsules._types import Tensor
+
+
+def at_least_float32(x: Tensor) -> Tensor:
+    """Widen half-precision or integer values to float32, and leave float64 as it is."""
+    x = ops.convert_to_tensor(x)
+    return x if keras.backend.standardize_dtype(x.dtype) == "float64" else ops.cast(x, "float32")
+
+
+def class_indicators(labels: Tensor, num_classes: int) -> Tensor:
+    """Turn labels into float32 rows with a 1 for each class that is present.
+
+    Args:
+        labels: Class numbers, `(batch,)` or `(batch, 1)`; or one-hot or multi-hot rows,
+            `(batch, num_classes)`. With one class, a column says whether it is present.
+            A number that names no class gives a row of NaN, so that it cannot pass unseen.
+        num_classes: The width of the result.
+
+    >>> keras.ops.convert_to_numpy(class_indicators([2, 0], 3)).tolist()
+    [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
+    """
+    labels = ops.cast(ops.convert_to_tensor(labels), "float32")
+    width = labels.shape[1] if len(labels.shape) == 2 else 1
+    if len(labels.shape) not in (1, 2) or width not in (1, num_classes):
+        raise ValueError(
+            "Labels must be class numbers, (batch,) or (batch, 1), or one-hot or multi-hot "
+            f"rows, (batch, {num_classes}). Received shape: {tuple(labels.shape)}"
+        )
+    labels = ops.reshape(labels, (-1, width))
+    if width == num_classes:
+        return labels
+    matches = ops.equal(labels, ops.arange(num_classes, dtype="float32"))
+    named = ops.any(matches, axis=1, keepdims=True)
+    return ops.where(named, ops.cast(matches, "float32"), float("nan"))

@@ -1,0 +1,165 @@
+"""The three baselines' ways of turning child capsules into parent capsules."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from keras import ops
+
+from keras_capsules._types import Tensor
+from keras_capsules.ops.activations import exponential_squash, squash
+
+
+class Routing(NamedTuple):
+    """What a routing procedure arrives at."""
+
+    parents: Tensor
+    """`(batch, parents, dim)`."""
+    couplings: Tensor
+    """`(batch, children, parents)`: the weights of the votes that made those parents."""
+
+
+def votes(children: Tensor, kernel: Tensor) -> Tensor:
+    """Each child's prediction of each parent, `(batch, children, parents, dim)`.
+
+    `children` and `kernel` are as in `dynamic_routing`.
+    """
+    equation = "bid,dje->bije" if len(kernel.shape) == 3 else "bid,djei->bije"
+    return ops.einsum(equation, children, kernel)
+
+
+class _UnformedVotes:
+    """The two sums that routing takes over the votes, computed without the votes.
+
+    Parents are `(parents, batch, dim)` here, and couplings `(parents, batch, children)`. Taking
+    one component of the children at a time keeps every tensor as small as the couplings.
+    """
+
+    def __init__(self, children: Tensor, kernel: Tensor) -> None:
+        components = ops.unstack(ops.transpose(children, (2, 0, 1)))
+        self.components = list(zip(components, ops.unstack(kernel), strict=True))
+
+    def total(self) -> Tensor:
+        """Every parent's votes, added up."""
+        parents, dim, count = self.components[0][1].shape
+        sums = sum(
+            ops.matmul(child, ops.transpose(ops.reshape(weights, (-1, count))))
+            for child, weights in self.components
+        )
+        return ops.transpose(ops.reshape(sums, (-1, parents, dim)), (1, 0, 2))
+
+    def weighted_total(self, couplings: Tensor) -> Tensor:
+        """Every parent's votes, weighted by their couplings and added up."""
+        return sum(
+            ops.matmul(couplings * child, ops.transpose(weights, (0, 2, 1)))
+            for child, weights in self.components
+        )
+
+    def agreement(self, parents: Tensor) -> Tensor:
+        """The dot product of every vote with its parent."""
+        return sum(ops.matmul(parents, weights) * child for child, weights in self.components)
+
+
+class _UnformedSharedVotes:
+    """The same sums, where all children share one matrix for each parent."""
+
+    def __init__(self, children: Tensor, kernel: Tensor) -> None:
+        self.children, self.kernel = children, kernel
+
+    def total(self) -> Tensor:
+        return ops.einsum("bd,dje->jbe", ops.sum(self.children, axis=1), self.kernel)
+
+    def weighted_total(self, couplings: Tensor) -> Tensor:
+        pooled = ops.einsum("jbi,bid->jbd", couplings, self.children)
+        return ops.einsum("jbd,dje->jbe", pooled, self.kernel)
+
+    def agreement(self, parents: Tensor) -> Tensor:
+        expected = ops.einsum("jbe,dje->jbd", parents, self.kernel)
+        return ops.einsum("jbd,bid->jbi", expected, self.children)
+
+
+def _softmax_over_parents(logits: Tensor, leaky: bool) -> Tensor:
+    """A softmax over the first axis. The leak is one more logit, fixed at zero."""
+    peak = ops.stop_gradient(ops.max(logits, axis=0))
+    if leaky:
+        peak = ops.relu(peak)
+    weights = ops.exp(logits - peak)
+    total = ops.sum(weights, axis=0)
+    return weights * (1 / (total + ops.exp(-peak) if leaky else total))
+
+
+def dynamic_routing(
+    children: Tensor,
+    kernel: Tensor,
+    bias: Tensor | None = None,
+    iterations: int = 3,
+    leaky: bool = False,
+    activation: Callable[[Tensor], Tensor] = squash,
+) -> Routing:
+    """Routing by agreement ("Dynamic Routing Between Capsules"), without forming the votes.
+
+    Args:
+        children: `(batch, children, child dim)`.
+        kernel: `(child dim, parents, dim, children)`, or `(child dim, parents, dim)` to share
+            the matrices among the children.
+        bias: `(parents, dim)`, added before the activation.
+        iterations: How many times the parents are computed.
+        leaky: Lets a child send part of itself to no parent.
+        activation: Applied to the parents in every iteration.
+    """
+    unformed = (_UnformedSharedVotes if len(kernel.shape) == 3 else _UnformedVotes)(
+        children, kernel
+    )
+
+    def activate(totals: Tensor) -> Tensor:
+        totals = ops.transpose(totals, (1, 0, 2))
+        return activation(totals if bias is None else totals + bias)
+
+    uniform = 1 / (kernel.shape[1] + leaky)
+    couplings = ops.ones_like(children[None, :, :, 0]) * ops.full(
+        (kernel.shape[1], 1, 1), uniform, children.dtype
+    )
+    parents = activate(unformed.total() * uniform)
+    # The logits are linear in the parents, so adding up the parents adds up the agreements.
+    history = 0
+    for _ in range(iterations - 1):
+        history = history + ops.cast(ops.transpose(parents, (1, 0, 2)), children.dtype)
+        couplings = _softmax_over_parents(unformed.agreement(history), leaky)
+        parents = activate(unformed.weighted_total(couplings))
+    return Routing(parents, ops.transpose(couplings, (1, 2, 0)))
+
+
+def self_attention_routing(children: Tensor, kernel: Tensor, bias: Tensor) -> Routing:
+    """The single routing pass of "Efficient-CapsNet", as in its authors' code.
+
+    Args:
+        children: `(batch, children, child dim)`.
+        kernel: `(parents, children, child dim, dim)`.
+        bias: `(parents, children, 1)`, added to the couplings after their softmax.
+    """
+    predictions = ops.matmul(ops.transpose(children, (1, 0, 2)), _by_child(kernel))
+    parents, count, _, dim = kernel.shape
+    predictions = ops.reshape(predictions, (count, -1, parents, dim))
+    attention = ops.sum(predictions * ops.sum(predictions, axis=0), axis=-1) / math.sqrt(dim)
+    couplings = ops.softmax(attention) + ops.transpose(bias, (1, 2, 0))
+    totals = ops.sum(ops.expand_dims(couplings, -1) * predictions, axis=0)
+    return Routing(exponential_squash(totals), ops.transpose(couplings, (1, 0, 2)))
+
+
+def _by_child(kernel: Tensor) -> Tensor:
+    """`(parents, children, child dim, dim)` as one `(child dim, parents * dim)` matrix a child."""
+    _, count, child_dim, _ = kernel.shape
+    return ops.reshape(ops.transpose(kernel, (1, 2, 0, 3)), (count, child_dim, -1))
+
+
+def homogeneous_capsules(children: Tensor, kernel: Tensor) -> Tensor:
+    """Element-wise votes, added up ("No Routing Needed Between Capsules").
+
+    Args:
+        children: `(batch, children, dim)`.
+        kernel: `(dim, children, parents)`.
+
+    Returns:
+        `(batch, parents, dim)`.
+    """
+    return ops.transpose(ops.matmul(ops.transpose(children, (2, 0, 1)), kernel), (1, 2, 0))
