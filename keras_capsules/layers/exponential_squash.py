@@ -1,0 +1,11 @@
+from keras_capsules import ops
+from keras_capsules._types import Tensor
+from keras_capsules.layers._base import Float32Layer, register
+
+
+@register
+class ExponentialSquash(Float32Layer):
+    """Maps a capsule's length n to 1 - exp(-n), as in "Efficient-CapsNet"."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return ops.exponential_squash(inputs)
