@@ -1,0 +1,89 @@
+"""Pieces of Functional graphs that several models share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+from keras_capsules._checks import check_choice, check_counts
+from keras_capsules._types import Tensor
+from keras_capsules.layers import ImageStandardization
+
+BATCH_NORM_MOMENTUM = 0.9
+"""With Keras's 0.99 the statistics lag for hundreds of steps, and short runs score badly."""
+
+
+def prepare_pixels(
+    images: Tensor,
+    resize: int | None = None,
+    crop: int | None = None,
+    pixel_mean: float | Sequence[float] = 0.0,
+    pixel_std: float | Sequence[float] = 255.0,
+    standardize: bool = False,
+) -> Tensor:
+    """Resize, crop and scale raw pixels. Every catalogue model takes these options.
+
+    Args:
+        resize: The side to which images are resized, bilinearly.
+        crop: The side of the central square that is kept.
+        pixel_mean: Subtracted from the pixels; one number, or one for each channel.
+        pixel_std: Divides the result.
+        standardize: Standardises each image by its own mean and deviation instead.
+    """
+    if resize is not None:
+        check_counts(resize=resize)
+        images = layers.Resizing(resize, resize, name="resize")(images)
+    if crop is not None:
+        check_counts(crop=crop)
+        require_side(images, crop)
+        spare = [size - crop for size in images.shape[1:3]]
+        margins = [(each // 2, each - each // 2) for each in spare]
+        images = layers.Cropping2D(margins, name="crop")(images)
+    if standardize:
+        return ImageStandardization(name="standardize")(images)
+    scale = 1 / np.asarray(pixel_std, float)
+    offset = -np.asarray(pixel_mean, float) * scale
+    return layers.Rescaling(scale.tolist(), offset.tolist(), name="rescale")(images)
+
+
+def require_side(images: Tensor, side: int) -> None:
+    """Refuse images that are lower or narrower than `side`."""
+    height, width = images.shape[1:3]
+    if min(height, width) < side:
+        raise ValueError(
+            f"This model needs images of at least {side}x{side}, the minimum for its layers. "
+            f"Received: {height}x{width}. 'entropy_compact' takes any size."
+        )
+
+
+def smallest_side(kernels: Sequence[int], strides: Sequence[int], output: int = 1) -> int:
+    """The side from which a stack of valid convolutions leaves `output` positions."""
+    if len(kernels) != len(strides):
+        raise ValueError(f"Expected {len(kernels)} strides, one a layer. Received: {strides}")
+    for kernel, stride in zip(reversed(kernels), reversed(strides), strict=True):
+        output = (output - 1) * stride + kernel
+    return output
+
+
+def conv_relu_norm(
+    x: Tensor, index: int, filters: int, kernel: int, stride: int, **options: Any
+) -> Tensor:
+    """A convolution with ReLU, then batch normalisation."""
+    momentum = options.pop("momentum", BATCH_NORM_MOMENTUM)
+    x = layers.Conv2D(filters, kernel, stride, activation="relu", name=f"conv{index}", **options)(x)
+    return layers.BatchNormalization(momentum=momentum, name=f"norm{index}")(x)
+
+
+def classify(scores: Tensor, classifier_activation: str | None) -> Tensor:
+    """Turn raw scores into the model's output, in float32 under any precision policy."""
+    check_choice("classifier_activation", classifier_activation, ("softmax", "sigmoid", None))
+    if classifier_activation is None:
+        return scores
+    return layers.Activation(classifier_activation, dtype="float32", name="probabilities")(scores)
+
+
+def truncated_normal(stddev: float) -> keras.Initializer:
+    """A normal distribution, redrawn beyond two deviations."""
+    return keras.initializers.TruncatedNormal(stddev=stddev)

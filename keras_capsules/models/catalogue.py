@@ -1,0 +1,110 @@
+"""The models by name."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+
+from keras_capsules._checks import check_choice, check_counts
+from keras_capsules._types import ImageShape, Tensor
+from keras_capsules.models import (
+    capsnet,
+    cnn,
+    efficient_capsnet,
+    entropy_capsnet,
+    entropy_compact,
+    hvc_capsnet,
+)
+from keras_capsules.models.blocks import prepare_pixels
+from keras_capsules.models.decoders import ReconstructionDecoder
+
+
+class _Entry(NamedTuple):
+    build: Callable[..., Tensor]
+    presets: dict[str, dict]
+    decoder: Callable[..., keras.Model] = ReconstructionDecoder
+
+
+_CATALOGUE = {
+    "entropy_capsnet": _Entry(entropy_capsnet.entropy_capsnet, entropy_capsnet.PRESETS),
+    "entropy_compact": _Entry(entropy_compact.entropy_compact, entropy_compact.PRESETS),
+    "cnn": _Entry(cnn.cnn, cnn.PRESETS),
+    "capsnet": _Entry(capsnet.capsnet, capsnet.PRESETS, capsnet.capsnet_decoder),
+    "efficient_capsnet": _Entry(
+        efficient_capsnet.efficient_capsnet,
+        efficient_capsnet.PRESETS,
+        efficient_capsnet.efficient_decoder,
+    ),
+    "hvc_capsnet": _Entry(hvc_capsnet.hvc_capsnet, hvc_capsnet.PRESETS),
+}
+
+
+def list_models() -> list[str]:
+    """The names that `create_model` takes."""
+    return list(_CATALOGUE)
+
+
+def list_presets(name: str) -> list[str]:
+    """The data sets for which a model has a preset."""
+    return list(_entry(name).presets)
+
+
+def option_types(name: str) -> dict[str, Any]:
+    """The type of each option that `create_model` takes for a model."""
+    return _options_of(_entry(name).build, skip=2) | _options_of(prepare_pixels, skip=1)
+
+
+def create_model(
+    name: str,
+    input_shape: Sequence[int],
+    num_classes: int,
+    preset: str | None = None,
+    **options: Any,
+) -> keras.Model:
+    """Build an uncompiled Functional model: pixels from 0 to 255 in, one score a class out.
+
+    Args:
+        name: One of `list_models()`.
+        input_shape: Height, width and channels.
+        num_classes: At least 2.
+        preset: The model's shape for a data set, one of `list_presets(name)`; by default
+            `"mnist"`.
+        **options: Override the preset. docs/models.md lists them.
+
+    >>> create_model("entropy_capsnet", (28, 28, 1), 10).output_shape
+    (None, 10)
+    """
+    entry = _entry(name)
+    check_choice(f"{name} preset", preset or "mnist", entry.presets)
+    for option in options:
+        check_choice(f"{name} option", option, option_types(name))
+    if len(input_shape) != 3:
+        raise ValueError(f"`input_shape` is (height, width, channels). Received: {input_shape}")
+    check_counts(height=input_shape[0], width=input_shape[1], channels=input_shape[2])
+    check_counts(num_classes=num_classes)
+    if num_classes < 2:
+        raise ValueError(f"`num_classes` must be at least 2. Received: {num_classes}")
+
+    raw_pixels = {"pixel_std": 1.0} if options.get("backbone") is not None else {}
+    options = raw_pixels | entry.presets[preset or "mnist"] | options
+    pixel_options = options.keys() & _options_of(prepare_pixels, skip=1)
+    images = keras.Input(tuple(map(int, input_shape)), name="images")
+    x = prepare_pixels(images, **{key: options.pop(key) for key in pixel_options})
+    return keras.Model(images, entry.build(x, int(num_classes), **options), name=name)
+
+
+def create_decoder(name: str, capsule_shape: Sequence[int], image_shape: ImageShape) -> keras.Model:
+    """The decoder that a catalogue model's authors use; for any other name, the dense one."""
+    build = _CATALOGUE[name].decoder if name in _CATALOGUE else ReconstructionDecoder
+    return build(capsule_shape, image_shape)
+
+
+def _entry(name: str) -> _Entry:
+    check_choice("model", name, _CATALOGUE)
+    return _CATALOGUE[name]
+
+
+def _options_of(function: Callable, skip: int) -> dict[str, Any]:
+    parameters = list(inspect.signature(function).parameters.values())
+    return {each.name: each.annotation for each in parameters[skip:]}

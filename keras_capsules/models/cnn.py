@@ -1,0 +1,28 @@
+"""The control: an entropy model's stem under a dense layer."""
+
+from collections.abc import Sequence
+
+from keras import layers
+
+from keras_capsules._checks import check_choice
+from keras_capsules._types import Tensor
+from keras_capsules.models.blocks import classify
+from keras_capsules.models.entropy_capsnet import paper_stem
+from keras_capsules.models.entropy_compact import compact_stem
+
+PRESETS: dict[str, dict] = {"mnist": {}, "smallnorb": {"strides": (1, 1, 1, 2)}}
+
+
+def cnn(
+    x: Tensor,
+    num_classes: int,
+    stem: str = "entropy_capsnet",
+    strides: Sequence[int] = (1, 1, 1, 1),
+    width: int = 32,
+    classifier_activation: str | None = "softmax",
+) -> Tensor:
+    """The stem of `entropy_capsnet`, with its `strides`, or of `entropy_compact`, its `width`."""
+    check_choice("stem", stem, ("entropy_capsnet", "entropy_compact"))
+    x = paper_stem(x, strides) if stem == "entropy_capsnet" else compact_stem(x, width)
+    scores = layers.Dense(num_classes, name="scores")(layers.Flatten(name="flatten")(x))
+    return classify(scores, classifier_activation)
