@@ -1,0 +1,1 @@
+"""Commands that measure the package; run them with `python -m` from the repository root."""
