@@ -1,0 +1,73 @@
+"""A faster model on the same variables."""
+
+import functools
+from typing import Any
+
+import keras
+
+from keras_capsules._graphs import replay
+from keras_capsules._types import Tensor
+from keras_capsules.acceleration.planning import has_bfloat16
+from keras_capsules.acceleration.wrappers import FastConvolution, FusedBatchNormalization, Wrapper
+from keras_capsules.hardware import gpu_names
+
+
+class _Widen(keras.Layer):
+    """Hands a wrapper's output on as float32, which Keras's autocasting does."""
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return inputs
+
+
+def accelerate(model: keras.Model, bfloat16: bool = True) -> keras.Model:
+    """A twin of a Functional model that runs faster on this CPU.
+
+    The twin shares the model's variables, so training either trains both. Compile and fit the
+    twin; save and export the model. Layers that it does not know run unchanged. On a GPU, where
+    speed comes from XLA and Keras's precision policies, the model itself is returned.
+
+    Args:
+        model: A Functional model, or a Sequential one that starts with `keras.Input`.
+        bfloat16: Lets convolutions round to bfloat16, if the processor has it. With `False` the
+            twin differs from the model by float32 rounding alone.
+    """
+    if gpu_names():
+        return model
+    bfloat16 = bfloat16 and has_bfloat16()
+    narrow: set[int] = set()  # the symbolic tensors that may hold bfloat16 when the twin runs
+
+    @functools.cache
+    def wrapper_of(layer: keras.Layer) -> Wrapper | None:
+        if FastConvolution.suits(layer):
+            return FastConvolution(layer, bfloat16)
+        return FusedBatchNormalization(layer) if FusedBatchNormalization.suits(layer) else None
+
+    def widen(x: Any) -> Any:
+        return _Widen(dtype="float32")(x) if id(x) in narrow else x
+
+    def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+        wrapper = wrapper_of(layer) if _is_plain_image_call(layer, args, kwargs) else None
+        if wrapper is None:
+            args, kwargs = keras.tree.map_structure(widen, (args, kwargs))
+            return layer(*args, **kwargs)
+        outputs = wrapper(*args, **{key: kwargs[key] for key in kwargs.keys() & {"training"}})
+        if bfloat16:
+            narrow.add(id(outputs))
+        return outputs
+
+    inputs, outputs = replay(model, call)
+    return keras.Model(inputs, keras.tree.map_structure(widen, outputs), name=model.name)
+
+
+def _is_plain_image_call(layer: Any, args: tuple, kwargs: dict[str, Any]) -> bool:
+    """Whether a float32 layer is given one unmasked batch of images, of a known size."""
+    shape = getattr(args[0], "shape", ()) if len(args) == 1 else ()
+    return (
+        isinstance(layer, keras.Layer)
+        and layer.dtype_policy.name == "float32"
+        and layer.activity_regularizer is None
+        and kwargs.get("mask") is None
+        and len(shape) == 4
+        and None not in shape[1:]
+        and args[0].dtype == "float32"
+    )

@@ -1,0 +1,120 @@
+"""Layers that compute what a stock layer does, from that layer's variables, but faster."""
+
+import functools
+import math
+
+import keras
+from keras import ops
+
+from keras_capsules._types import Shape, Tensor
+from keras_capsules.acceleration.fourier import fourier_conv
+from keras_capsules.acceleration.planning import Form, cheapest_form
+from keras_capsules.layers import PrimaryCapsule
+
+USUAL_BATCH = 128
+"""What to plan for when the batch size is not known while tracing."""
+
+
+class Wrapper(keras.Layer):
+    """Stands in for `layer`. It takes float32 or bfloat16, and may return either."""
+
+    def __init__(self, layer: keras.Layer) -> None:
+        super().__init__(name=layer.name, dtype="float32", autocast=False)
+        self.layer = layer
+        self.built = True
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return self.layer.compute_output_shape(input_shape)
+
+
+class FastConvolution(Wrapper):
+    """A `Conv2D` or `PrimaryCapsule` in its cheapest form."""
+
+    def __init__(self, layer: keras.Layer, bfloat16: bool) -> None:
+        super().__init__(layer)
+        self.bfloat16 = bfloat16
+
+    @staticmethod
+    def suits(layer: keras.Layer) -> bool:
+        return type(layer) is PrimaryCapsule or (
+            type(layer) is keras.layers.Conv2D
+            and (layer.groups, layer.dilation_rate) == (1, (1, 1))
+            and layer.data_format == "channels_last"
+        )
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        layer = self.layer
+
+        def form_for(batch: int) -> Form:
+            shapes = tuple(inputs.shape), tuple(layer.kernel.shape)
+            return cheapest_form(batch, *shapes, layer.strides, layer.padding, self.bfloat16)
+
+        if isinstance(inputs.shape[0], int):
+            return self._run(inputs, form_for(inputs.shape[0]))
+        usual, single = form_for(USUAL_BATCH), form_for(1)
+        if training or usual == single:
+            return self._run(inputs, usual)
+        # A model that predicts may be given one image next, so the graph holds both forms.
+        threshold = next(batch for batch in range(2, USUAL_BATCH + 1) if form_for(batch) == usual)
+        dtype = "float32" if isinstance(layer, PrimaryCapsule) else usual.dtype
+        return ops.cond(
+            ops.shape(inputs)[0] >= threshold,
+            lambda: ops.cast(self._run(inputs, usual), dtype),
+            lambda: ops.cast(self._run(inputs, single), dtype),
+        )
+
+    def _run(self, inputs: Tensor, form: Form) -> Tensor:
+        layer = self.layer
+        convolve = functools.partial(ops.conv, data_format="channels_last")
+        outputs = (fourier_conv if form.fourier else convolve)(
+            ops.cast(inputs, form.dtype),
+            ops.cast(layer.kernel, form.dtype),
+            layer.strides,
+            layer.padding,
+        )
+        if isinstance(layer, PrimaryCapsule):
+            return layer.to_capsules(ops.cast(outputs, "float32"))
+        if layer.use_bias:
+            outputs = ops.add(outputs, ops.cast(layer.bias, form.dtype))
+        if layer.activation not in (keras.activations.relu, keras.activations.linear):
+            outputs = ops.cast(outputs, "float32")
+        return layer.activation(outputs)
+
+
+class FusedBatchNormalization(Wrapper):
+    """A `BatchNormalization` as TensorFlow's one fused operation, where Keras uses a dozen.
+
+    JAX needs no such wrapper: XLA fuses the stock layer.
+    """
+
+    @staticmethod
+    def suits(layer: keras.Layer) -> bool:
+        return (
+            keras.backend.backend() == "tensorflow"
+            and type(layer) is keras.layers.BatchNormalization
+            and layer.axis in (-1, 3)
+            and not (layer.synchronized or layer.renorm)
+        )
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        import tensorflow as tf
+
+        layer = self.layer
+        learning = bool(training) and layer.trainable
+        channels = inputs.shape[-1:]
+        outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(
+            inputs,
+            layer.gamma if layer.scale else ops.ones(channels, "float32"),
+            layer.beta if layer.center else ops.zeros(channels, "float32"),
+            None if learning else layer.moving_mean,
+            None if learning else layer.moving_variance,
+            layer.epsilon,
+            is_training=learning,
+        )
+        if learning:
+            # The fused operation divides by n - 1, and Keras by n.
+            count = ops.cast(math.prod(ops.shape(inputs)[:-1]), "float32")
+            variance = variance * (count - 1) / count
+            for moving, new in (layer.moving_mean, mean), (layer.moving_variance, variance):
+                moving.assign(moving * layer.momentum + new * (1 - layer.momentum))
+        return outputs
