@@ -1,0 +1,141 @@
+"""Finding and decoding image files. Training and prediction both come through here."""
+
+import contextlib
+import io
+import os
+import statistics
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from keras_capsules._checks import check_choice, per_axis
+from keras_capsules._types import ImageShape, StrPath
+from keras_capsules.data.disk_images import DiskImages
+
+ImageFile = StrPath | bytes
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+MAX_PIXELS = 170_000_000
+MAX_SIDE = 1024
+DEFAULT_SIDE = 64
+
+_LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "icon\r", "license", "readme"}
+_NOT_IMAGES = {
+    *(".aae", ".csv", ".db", ".html", ".ini", ".ipynb", ".json", ".lnk", ".log", ".md", ".py"),
+    *(".toml", ".tsv", ".txt", ".url", ".xls", ".xlsx", ".xml", ".xmp", ".yaml", ".yml", ".zip"),
+}
+
+
+def visible(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's subfolders and candidate images, without hidden files, litter and notes."""
+    entries = sorted(
+        entry
+        for entry in folder.iterdir()
+        if not entry.name.startswith(".")
+        and entry.name.lower() not in _LITTER
+        and not entry.name.endswith("Zone.Identifier")
+    )
+    files = [each for each in entries if not each.is_dir()]
+    images = [each for each in files if each.suffix.lower() not in _NOT_IMAGES]
+    return [each for each in entries if each.is_dir()], images
+
+
+def find_images(path: Path) -> list[Path]:
+    """The file itself, or every candidate image below a folder."""
+    if not path.is_dir():
+        return [path]
+    folders, images = visible(path)
+    here = path.resolve()
+    below = [each for each in folders if not here.is_relative_to(each.resolve())]
+    return images + [image for folder in below for image in find_images(folder)]
+
+
+def decode_image(file: ImageFile, shape: ImageShape) -> np.ndarray:
+    """An image as a viewer shows it, stretched to `shape`, as float32 from 0 to 255.
+
+    EXIF rotation is applied and transparency becomes white. 16-bit grey keeps its precision.
+    """
+    height, width, channels = shape
+    if channels not in (1, 3):
+        raise ValueError(f"Image files have 1 or 3 channels, but {channels} are needed.")
+    with _opened(file) as opened:
+        opened.draft(None, (2 * max(height, width),) * 2)
+        image = ImageOps.exif_transpose(opened)
+        if _is_deep(image):
+            values = np.asarray(image, "float32") / 257
+            if not 0 <= values.min() <= values.max() <= 255:
+                raise ValueError("its values do not fit in 16 bits")
+            image = Image.fromarray(values)
+        else:
+            if image.has_transparency_data:
+                white = Image.new("RGBA", image.size, "white")
+                image = Image.alpha_composite(white, image.convert("RGBA"))
+            image = image.convert("RGB" if channels == 3 else "L")
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+    return np.broadcast_to(np.asarray(image, "float32").reshape(height, width, -1), shape)
+
+
+def decode_images(files: Sequence[ImageFile], shape: ImageShape) -> Iterator[np.ndarray]:
+    """`decode_image` for each file in turn, on several threads."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for start in range(0, len(files), 256):
+            yield from pool.map(lambda file: decode_image(file, shape), files[start : start + 256])
+
+
+def store_images(
+    files: Sequence[ImageFile],
+    image_size: int | Sequence[int] | None = None,
+    channels: int | None = None,
+) -> DiskImages:
+    """Decode files once, into a temporary file. Every header is checked before any is decoded.
+
+    Args:
+        image_size: A side, or a height and a width. By default the images' median longer side,
+            up to 64.
+        channels: 1 or 3. By default 1 if every file is grey.
+    """
+    if image_size is not None and max(per_axis("image_size", image_size, 2)) > MAX_SIDE:
+        raise ValueError(f"`image_size` may be at most {MAX_SIDE}. Received: {image_size}")
+    check_choice("number of channels", 1 if channels is None else channels, (1, 3))
+    sides, colour, deep = [], False, False
+    for file in files:
+        with _opened(file) as image:
+            sides.append(max(image.size))
+            colour |= image.mode == "P" or Image.getmodebase(image.mode) != "L"
+            deep |= _is_deep(image)
+    size = image_size or min(statistics.median_low(sides), DEFAULT_SIDE)
+    height, width = per_axis("image_size", size, 2)
+    shape = (height, width, channels or (3 if colour else 1))
+    return DiskImages.write(decode_images(files, shape), shape, "float32" if deep else "uint8")
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith("I")
+
+
+@contextlib.contextmanager
+def _opened(file: ImageFile) -> Iterator[Image.Image]:
+    """Open an image, and name it in any error that reading it raises."""
+    name = "the image" if isinstance(file, bytes) else file
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+    try:
+        with Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, "r", FORMATS) as im:
+            if im.width * im.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if im.mode == "F":
+                raise ValueError("floating-point pixels have no fixed range; save 8 or 16 bits")
+            yield im
+    except Image.DecompressionBombError as error:
+        raise ValueError(f"Cannot read {name}: the limit is {MAX_PIXELS:,} pixels.") from error
+    except Image.UnidentifiedImageError as error:
+        raise ValueError(
+            f"Cannot read {name}: it is not a {', '.join(FORMATS)} image. "
+            "Convert DICOM, HEIC and raw files first."
+        ) from error
+    except (OSError, ValueError, SyntaxError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ValueError(f"Cannot read {name}: {reason}.") from error
