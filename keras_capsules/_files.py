@@ -1,0 +1,34 @@
+"""Writing files safely."""
+
+import contextlib
+import csv
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+PARTIAL = ".partial-"
+
+
+@contextlib.contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Give a path to write to, which replaces `path` once it is whole and on the disk."""
+    partial = path.with_name(PARTIAL + path.name)
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def csv_writer(file: TextIO) -> Callable[[Iterable[Any]], None]:
+    """A function that writes a row. Text that a spreadsheet would run gets a leading quote."""
+    writer = csv.writer(file, lineterminator="\n")
+
+    def as_text(cell: Any) -> Any:
+        risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if risky else cell
+
+    return lambda row: writer.writerow(map(as_text, row))

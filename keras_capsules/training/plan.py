@@ -1,0 +1,187 @@
+"""Settling what a run trains, on what and how, from arguments and defaults."""
+
+import dataclasses
+import json
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from keras_capsules._checks import check_choice
+from keras_capsules._types import StrPath
+from keras_capsules.data import Data, Split, load_data
+from keras_capsules.data.sources import OPTION_TYPES, SAMPLE, locate
+from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
+from keras_capsules.models.catalogue import option_types
+from keras_capsules.training.recipe import Recipe
+from keras_capsules.training.recipes import default_recipe, read_recipe
+from keras_capsules.training.run import load_run
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """Everything that decides a run's result."""
+
+    data: Data
+    train: Split
+    validation: Split | None
+    model: keras.Model
+    recipe: Recipe
+    seed: int
+    settings: dict[str, Any]
+    """What `run.json` records, and what a resumed run must match."""
+
+
+def make_plan(
+    data: Data | StrPath | None,
+    model: str | keras.Model | None,
+    recipe: Recipe | StrPath | None,
+    seed: int | None,
+    preset: str | None,
+    changes: Mapping[str, Any],
+    start_from: StrPath | None,
+    saved: Mapping[str, Any],
+) -> Plan:
+    """Fill what `train` was not given from a resumed run's `saved` settings, or by default."""
+    seed = saved.get("seed", 0) if seed is None else seed
+    if not isinstance(seed, int) or not 0 <= seed < 2**32:
+        raise ValueError(f"The seed must be an integer from 0 to {2**32 - 1}. Received: {seed!r}")
+    start_from = start_from or saved.get("start_from")
+    if start_from and model is not None:
+        raise ValueError("A run that starts from an earlier one takes its model: give only one.")
+    earlier = load_run(start_from) if start_from else None
+    source = data.source if isinstance(data, Data) else locate(data or saved.get("data"))[0]
+    data_name = "mnist" if source == SAMPLE else source
+
+    given = earlier.model if earlier else model
+    if given is None:
+        given = saved.get("model") or f"entropy_{'capsnet' if data_name == 'mnist' else 'compact'}"
+    name = given if isinstance(given, str) else given.name
+    options = _section(changes, "model")
+    if isinstance(given, str):
+        known = data_name in list_presets(name)
+        preset = preset or saved.get("preset") or (data_name if known else None)
+        options = _typed("model", options, option_types(name))
+    elif preset or options:
+        raise ValueError("Presets and model options apply only to a model that is given by name.")
+
+    base = Recipe.model_validate(saved["recipe"]) if saved else default_recipe(name, preset)
+    if not isinstance(recipe, Recipe):
+        recipe = base if recipe is None else read_recipe(recipe, base)
+    own = {key: changes[key] for key in changes if not key.startswith(("model.", "data."))}
+    recipe = recipe.replace(own)
+    for model_name in recipe.model_options:
+        check_choice("model", model_name, list_models())
+
+    data_options = _typed("data", _section(changes, "data"), OPTION_TYPES)
+    if not isinstance(data, Data):
+        fitted = _decoding_for(given) if locate(source)[1] == "folder" else {}
+        kept = saved.get("data_options", {}) if source == saved.get("data") else {}
+        data = load_data(source, **fitted | kept | data_options)
+    elif data_options:
+        raise ValueError("Data options apply only to data that is given by its name or path.")
+    train, validation = data.train, data.validation
+    if validation is None:
+        train, validation = train.hold_out(recipe.validation, seed)
+
+    keras.utils.set_random_seed(seed)
+    if isinstance(given, str):
+        kept = saved.get("model_options", {}) if name == saved.get("model") else {}
+        options = recipe.model_options.get(name, {}) | kept | options
+        built = create_model(name, data.image_shape, data.num_classes, preset, **options)
+    elif earlier and earlier.class_names != data.class_names:
+        built = with_new_classes(given, data.num_classes)
+    else:
+        built = _functional(given, data)
+    _check_fit(built, data)
+
+    settings = {
+        "data": source,
+        "data_options": data.options,
+        "data_contents": _contents(data),
+        "model": name,
+        "preset": preset,
+        "model_options": options,
+        "start_from": earlier and str(earlier.path.resolve()),
+        "architecture": _architecture(built),
+        "recipe": recipe.model_dump(),
+        "seed": seed,
+    }
+    plain = json.loads(json.dumps(settings, default=lambda value: type(value).__name__))
+    return Plan(data, train, validation, built, recipe, seed, plain)
+
+
+def first_difference(old: Any, new: Any, key: str = "") -> str | None:
+    """Words for the first setting that differs, if any does."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        found = (
+            first_difference(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+            for name in old | new
+        )
+        return next(filter(None, found), None)
+    return None if old == new else f"{key} was {old!r} and is now {new!r}"
+
+
+def _section(changes: Mapping[str, Any], name: str) -> dict[str, Any]:
+    return {key[len(name) + 1 :]: changes[key] for key in changes if key.startswith(f"{name}.")}
+
+
+def _typed(section: str, options: dict[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
+    checked = {}
+    for key, value in options.items():
+        check_choice(f"{section} option", key, types)
+        adapter = TypeAdapter(types[key], config=ConfigDict(arbitrary_types_allowed=True))
+        try:
+            checked[key] = adapter.validate_python(value)
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"]
+            raise ValueError(f"Bad value for {section}.{key}: {value!r}. {fault}.") from None
+    return checked
+
+
+def _decoding_for(model: str | keras.Model) -> dict[str, Any]:
+    """Image files are decoded to the size of a model that exists already."""
+    shape = model.input_shape if isinstance(model, keras.Function) else ()
+    if len(shape) != 4 or None in shape[1:]:
+        return {}
+    return {"image_size": shape[1:3], "channels": shape[3]}
+
+
+def _functional(model: keras.Model, data: Data) -> keras.Model:
+    if isinstance(model, keras.Function) or (isinstance(model, keras.Sequential) and model.built):
+        return model
+    images = keras.Input(data.image_shape)
+    return keras.Model(images, model(images), name=f"{model.name}_on_images")
+
+
+def _check_fit(model: keras.Model, data: Data) -> None:
+    takes, has = tuple(model.input_shape[1:]), data.image_shape
+    if len(takes) != 3 or any(a not in (None, b) for a, b in zip(takes, has, strict=True)):
+        raise ValueError(f"The model takes images of shape {takes}, but the data's are {has}.")
+    if model.output_shape != (None, data.num_classes):
+        raise ValueError(
+            f"The model must give one score for each of the {data.num_classes} classes. "
+            f"Its output has shape {model.output_shape}."
+        )
+
+
+def _contents(data: Data) -> dict[str, Any]:
+    splits = {"train": data.train, "validation": data.validation, "test": data.test}
+    return {
+        name: f"{len(split)} images, checksum {split.checksum()}"
+        for name, split in splits.items()
+        if split
+    } | {"class_names": f"checksum {_checksum(data.class_names)}"}
+
+
+def _architecture(model: keras.Model) -> str:
+    """Layer names count up within a process, so the layers' kinds and shapes stand for them."""
+    kinds = [type(layer).__name__ for layer in model.layers]
+    shapes = [(tuple(each.shape), each.trainable) for each in model.weights]
+    return f"{model.count_params()} parameters, checksum {_checksum((kinds, shapes))}"
+
+
+def _checksum(value: object) -> str:
+    return f"{zlib.crc32(ascii(value).encode()):08x}"

@@ -1,0 +1,111 @@
+"""The way into training."""
+
+import contextlib
+import itertools
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from keras_capsules._types import StrPath
+from keras_capsules.data import Data
+from keras_capsules.hardware import gpu_names
+from keras_capsules.training.folder import RunFolder
+from keras_capsules.training.loop import Loop
+from keras_capsules.training.plan import first_difference, make_plan
+from keras_capsules.training.progress import Display
+from keras_capsules.training.recipe import Recipe
+from keras_capsules.training.run import Run, load_run
+
+
+def train(
+    data: Data | StrPath | None = None,
+    model: str | keras.Model | None = None,
+    recipe: Recipe | StrPath | None = None,
+    out: StrPath | None = None,
+    seed: int | None = None,
+    *,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    start_from: StrPath | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    verbose: bool = True,
+) -> Run:
+    """Train a model with `fit`, score it, and write the run's folder.
+
+    Args:
+        data: What `load_data` takes or returns. By default the bundled MNIST sample.
+        model: A catalogue name, or your own model from raw pixels to class scores, which is
+            trained in place. By default `entropy_capsnet` for MNIST and otherwise
+            `entropy_compact`.
+        recipe: A `Recipe`, its name or a TOML file. By default the model's quick recipe.
+        out: The run's folder. By default a new one in `runs`.
+        seed: Fixes the starting weights, the validation share, the order and the augmentation.
+            By default 0.
+        preset: The model's preset. By default the data set's, if the model has one of that name.
+        settings: Changes such as `{"epochs": 3, "augment.flip": True}` to the recipe,
+            `{"model.num_types": 8}` to the model and `{"data.image_size": 96}` to the data.
+        start_from: An earlier run, whose model is trained further. If the classes differ, its
+            class layers start afresh.
+        resume: Goes on from the last checkpoint in `out`. What is not given is as it was, and
+            what has changed is refused.
+        overwrite: Replaces a run in `out`.
+        verbose: Shows progress and a summary.
+
+    Raises:
+        TrainingDiverged: The loss stopped being finite. The last good checkpoint is kept.
+    """
+    if resume and (out is None or overwrite):
+        raise ValueError("--resume needs the run's folder as --out, and excludes --overwrite.")
+    folder = RunFolder(Path(out)) if out is not None else None
+    record = folder.read_record() if folder and resume and folder.holds_run() else {}
+    if folder and not record:
+        folder.check_free(overwrite)
+    saved = record.get("settings", {})
+
+    with _all_gpus(model):
+        plan = make_plan(data, model, recipe, seed, preset, settings or {}, start_from, saved)
+        folder = folder or RunFolder(_unused_path(plan.model.name))
+        if change := record and first_difference(saved, plan.settings):
+            raise ValueError(f"Cannot resume {folder.path}: {change}.")
+        display = Display(verbose)
+        if record.get("status") == "finished":
+            display.summary(record, folder.path)
+            return load_run(folder.path)
+        if not isinstance(model, str | None):
+            _check_savable(plan.model)
+        loop = Loop(plan, folder, display)
+        if not record:
+            folder.clear()
+        try:
+            with display:
+                record = loop.run()
+        except (KeyboardInterrupt, OSError) as error:
+            error.add_note(f"Go on with: keras-capsules train --resume --out {folder.path}")
+            raise
+    display.summary(record, folder.path)
+    return Run(folder.path, plan.model, folder.read_record())
+
+
+def _all_gpus(model: object) -> contextlib.AbstractContextManager:
+    """A scope that mirrors new variables over several GPUs, unless the user has made a choice."""
+    import tensorflow as tf
+
+    chosen = isinstance(model, keras.Model) or tf.distribute.has_strategy()
+    if chosen or keras.backend.backend() != "tensorflow" or len(gpu_names()) < 2:
+        return contextlib.nullcontext()
+    return tf.distribute.MirroredStrategy().scope()
+
+
+def _unused_path(name: str) -> Path:
+    paths = (Path("runs", f"{name}-{number}") for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def _check_savable(model: keras.Model) -> None:
+    """Find out now, rather than after training, if a user's model cannot be saved."""
+    with tempfile.TemporaryDirectory() as scratch:
+        model.save(Path(scratch, "model.keras"))
