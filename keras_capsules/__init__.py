@@ -1,4 +1,105 @@
 """Capsule networks for Keras 3."""
 
-from keras_capsules import layers, losses, metrics, ops
-from keras_capsules.models import create_model
+from keras_capsules import ops
+from keras_capsules.acceleration import accelerate
+from keras_capsules.data import (
+    PAPER_AUGMENTATION,
+    Augmentation,
+    Data,
+    Split,
+    decode_image,
+    from_arrays,
+    load_data,
+    make_dataset,
+)
+from keras_capsules.export import export_model
+from keras_capsules.layers import (
+    BranchMerge,
+    CapsuleDropout,
+    CapsuleLength,
+    CapsuleMask,
+    CISquash,
+    DepthwiseCapsule,
+    DynamicRouting,
+    EntropyVoting,
+    ExponentialSquash,
+    HomogeneousCapsule,
+    ImageStandardization,
+    PowerActivation,
+    PrimaryCapsule,
+    SelfAttentionRouting,
+    Squash,
+    TransposeConv3DParent,
+)
+from keras_capsules.losses import MarginLoss
+from keras_capsules.metrics import TopKMatchAccuracy
+from keras_capsules.models import (
+    ReconstructionDecoder,
+    WithReconstruction,
+    create_decoder,
+    create_model,
+    list_models,
+    list_presets,
+    with_new_classes,
+)
+from keras_capsules.training import (
+    Predictions,
+    Recipe,
+    Report,
+    Run,
+    TrainingDiverged,
+    get_recipe,
+    list_recipes,
+    load_run,
+    train,
+)
+from keras_capsules.version import __version__
+
+__all__ = [
+    "PAPER_AUGMENTATION",
+    "Augmentation",
+    "BranchMerge",
+    "CISquash",
+    "CapsuleDropout",
+    "CapsuleLength",
+    "CapsuleMask",
+    "Data",
+    "DepthwiseCapsule",
+    "DynamicRouting",
+    "EntropyVoting",
+    "ExponentialSquash",
+    "HomogeneousCapsule",
+    "ImageStandardization",
+    "MarginLoss",
+    "PowerActivation",
+    "Predictions",
+    "PrimaryCapsule",
+    "Recipe",
+    "ReconstructionDecoder",
+    "Report",
+    "Run",
+    "SelfAttentionRouting",
+    "Split",
+    "Squash",
+    "TopKMatchAccuracy",
+    "TrainingDiverged",
+    "TransposeConv3DParent",
+    "WithReconstruction",
+    "__version__",
+    "accelerate",
+    "create_decoder",
+    "create_model",
+    "decode_image",
+    "export_model",
+    "from_arrays",
+    "get_recipe",
+    "list_models",
+    "list_presets",
+    "list_recipes",
+    "load_data",
+    "load_run",
+    "make_dataset",
+    "ops",
+    "train",
+    "with_new_classes",
+]

@@ -22,7 +22,7 @@ class DepthwiseCapsule(KernelLayer):
         capsule_dim: The length of a capsule, which is the depth multiplier.
         kernel_size: The window's side, or its height and width.
         strides: The step between windows.
-        activation: Entropy voting needs positive capsules.
+        activation: An element-wise function. Entropy voting needs positive capsules.
 
     >>> DepthwiseCapsule()(keras.Input((8, 8, 128))).shape
     (None, 1152, 8)
@@ -52,8 +52,7 @@ class DepthwiseCapsule(KernelLayer):
         self.bias = self.add_weight((maps * self.capsule_dim,), "zeros", name="bias")
 
     def call(self, inputs: Tensor) -> Tensor:
-        capsules = ops.depthwise_capsules(inputs, self.kernel, self.bias, self.strides)
-        return self.activation(ops.at_least_float32(capsules))
+        return ops.depthwise_capsules(inputs, self.kernel, self.bias, self.strides, self.activation)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         if len(input_shape) != 4 or None in input_shape[1:]:

@@ -1,7 +1,5 @@
 from typing import Any
 
-import keras
-
 from keras_capsules import ops
 from keras_capsules._checks import check_capsules, check_counts
 from keras_capsules._types import Shape, Tensor

@@ -54,8 +54,8 @@ class TransposeConv3DParent(KernelLayer):
         self.bias = self.add_weight((self.num_capsules,), "zeros", name="bias")
 
     def call(self, inputs: Tensor) -> Tensor:
-        children = inputs - math.log(2) if self.center else inputs
-        parents = ops.transposed_parents(children, self.kernel, self.bias, self.strides)
+        offset = math.log(2) if self.center else 0.0
+        parents = ops.transposed_parents(inputs, self.kernel, self.bias, self.strides, offset)
         return self.activation(ops.at_least_float32(parents))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

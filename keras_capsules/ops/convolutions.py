@@ -4,12 +4,13 @@ They equal Keras's `DepthwiseConv2D` and `Conv3DTranspose`, whose kernels are sl
 shapes, above all under XLA on a CPU.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from keras import ops
 
 from keras_capsules._types import Tensor
+from keras_capsules.ops.numerics import at_least_float32
 
 
 def window_geometry(size: int, kernel: int, stride: int, padding: str) -> tuple[int, int, int]:
@@ -32,7 +33,11 @@ def window_indices(
 
 
 def depthwise_capsules(
-    features: Tensor, kernel: Tensor, bias: Tensor, strides: Sequence[int]
+    features: Tensor,
+    kernel: Tensor,
+    bias: Tensor,
+    strides: Sequence[int],
+    activation: Callable[[Tensor], Tensor] = ops.softplus,
 ) -> Tensor:
     """A valid depthwise convolution, with the outputs of each map at each position as a capsule.
 
@@ -41,6 +46,7 @@ def depthwise_capsules(
         kernel: `(kernel height, kernel width, maps, dim)`, as in `DepthwiseConv2D`.
         bias: `(maps * dim,)`.
         strides: Along the height and the width.
+        activation: Applied to each value on its own, in float32 or wider.
 
     Returns:
         `(batch, rows * columns * maps, dim)`, ordered by row, column and map.
@@ -54,11 +60,15 @@ def depthwise_capsules(
     patches = ops.reshape(ops.take(pixels, indices.ravel(), axis=1), (maps, taps, -1))
     weights = ops.transpose(ops.reshape(kernel, (taps, maps, dim)), (1, 2, 0))
     outputs = ops.matmul(weights, patches) + ops.reshape(bias, (maps, dim, 1))
-    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (3, 2, 0, 1))
-    return ops.reshape(outputs, (-1, positions * maps, dim))
+    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (3, 1, 2, 0))
+    outputs = activation(at_least_float32(ops.reshape(outputs, (-1, dim, positions * maps))))
+    # The parents and the voting begin by undoing this, and a compiler drops both steps.
+    return ops.transpose(outputs, (0, 2, 1))
 
 
-def transposed_parents(children: Tensor, kernel: Tensor, bias: Tensor, stride: int = 2) -> Tensor:
+def transposed_parents(
+    children: Tensor, kernel: Tensor, bias: Tensor, stride: int = 2, offset: float = 0.0
+) -> Tensor:
     """A same-padded transposed convolution along the capsules, with the children as channels.
 
     Args:
@@ -66,6 +76,7 @@ def transposed_parents(children: Tensor, kernel: Tensor, bias: Tensor, stride: i
         kernel: `(taps, 1, 1, parents, children)`, as in `Conv3DTranspose`.
         bias: `(parents,)`.
         stride: How many times longer a parent is than a child.
+        offset: Subtracted from the children first.
 
     Returns:
         `(batch, parents, dim * stride)`.
@@ -78,7 +89,7 @@ def transposed_parents(children: Tensor, kernel: Tensor, bias: Tensor, stride: i
     landing = np.add.outer(np.arange(dim) * stride, np.arange(taps)).ravel() - before
     overlap_add = np.equal.outer(landing, np.arange(dim * stride)).astype("float32")
 
-    rows = ops.reshape(ops.transpose(children, (0, 2, 1)), (-1, count))
+    rows = ops.reshape(ops.transpose(children, (0, 2, 1)), (-1, count)) - offset
     products = ops.matmul(rows, ops.transpose(ops.reshape(kernel, (taps * parents, count))))
     products = ops.transpose(ops.reshape(products, (-1, dim * taps, parents)), (0, 2, 1))
     outputs = ops.matmul(products, ops.cast(overlap_add, products.dtype))

@@ -1,0 +1,89 @@
+"""What each command does with its arguments."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_capsules._files import csv_writer
+from keras_capsules.cli.parser import make_parser
+from keras_capsules.export import export_model
+from keras_capsules.training import load_run, train
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A failure is one line on standard error."""
+    args = make_parser().parse_args(argv)
+    try:
+        COMMANDS[args.command](args)
+    except KeyboardInterrupt as error:
+        _complain("Interrupted.", error)
+        return 130
+    except BrokenPipeError:  # such as `predict | head`
+        return 1
+    except (ValueError, OSError, RuntimeError, ImportError) as error:
+        _complain(f"error: {error}", error)
+        return 1
+    return 0
+
+
+def _complain(message: str, error: BaseException) -> None:
+    lines = [*message.splitlines(), *getattr(error, "__notes__", ())]
+    print(*(line.strip() for line in lines), file=sys.stderr)
+
+
+def _train(args: Namespace) -> None:
+    flags = {
+        "epochs": args.epochs,
+        "steps": args.steps,
+        "data.image_size": args.image_size,
+        "data.data_dir": args.data_dir,
+    }
+    train(
+        args.data,
+        args.model,
+        args.recipe,
+        args.out,
+        args.seed,
+        preset=args.preset,
+        settings=dict(args.set) | {key: flags[key] for key in flags if flags[key] is not None},
+        start_from=args.start_from,
+        resume=args.resume,
+        overwrite=args.overwrite,
+    )
+
+
+def _evaluate(args: Namespace) -> None:
+    options = {"data_dir": args.data_dir} if args.data_dir else {}
+    report = load_run(args.run).evaluate(args.data, **options)
+    width = max(5, *map(len, report.class_names))
+    print(f"{'class':<{width}}  precision   recall   images")
+    columns = (report.class_names, report.precision, report.recall, report.support)
+    for name, *shares, support in zip(*columns, strict=True):
+        precision, recall = ("-" if np.isnan(share) else f"{share:.2%}" for share in shares)
+        print(f"{name:<{width}}  {precision:>9}  {recall:>7}  {support:>7,}")
+    print(f"\nError: {report.error:.2%} ({report.mistakes:,} of {len(report.labels):,})")
+    print(f"Accuracy: {1 - report.error:.2%}")
+    print(f"Balanced accuracy: {report.balanced_accuracy:.2%}")
+    print(f"Majority baseline: {report.majority_baseline:.2%}")
+
+
+def _predict(args: Namespace) -> None:
+    run = load_run(args.run)
+    found = run.predict(args.paths)
+    write = csv_writer(sys.stdout)
+    extra = [f"score_{name}" for name in run.class_names] if args.all_scores else []
+    write(["path", "label", "score", *extra])
+    for path, label, scores in zip(found.paths, found.labels, found.scores, strict=True):
+        shown = [scores.max(), *scores[: len(extra)]]
+        write([path, label, *(round(float(score), 6) for score in shown)])
+
+
+def _export(args: Namespace) -> None:
+    run = load_run(args.run)
+    difference = export_model(run.model, args.out, args.format, run.class_names, args.overwrite)
+    print(f"Wrote {args.out}. In its own runtime it matches the model to {difference:.1e}.")
+
+
+COMMANDS = {"train": _train, "evaluate": _evaluate, "predict": _predict, "export": _export}

@@ -1,0 +1,91 @@
+"""The command's arguments."""
+
+import argparse
+import tomllib
+from typing import Any, NoReturn
+
+from keras_capsules.export import FORMATS
+from keras_capsules.models import list_models
+from keras_capsules.training import list_recipes
+from keras_capsules.version import __version__
+
+DATA_HELP = "a folder of class folders, an .npz file, a tensorflow-datasets name, or multimnist"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see {self.prog} --help)\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="keras-capsules", description="Capsule networks for Keras 3.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str, takes_run: bool = True) -> Any:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if takes_run:
+            sub.add_argument("run", metavar="RUN", help="a run's folder")
+        return sub.add_argument
+
+    add = command("train", "train a model and write a run's folder", takes_run=False)
+    add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: a bundled MNIST sample)")
+    add("--model", metavar="NAME", help=", ".join(list_models()))
+    add("--preset", metavar="NAME", help="the model's shape for a data set, such as smallnorb")
+    add("--recipe", metavar="NAME|FILE", help=f"a TOML file, or {', '.join(list_recipes())}")
+    add(
+        "--set",
+        type=parse_setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change the recipe (batch_size=32, augment.flip=true), the model "
+        "(model.num_types=8) or the data (data.channels=1)",
+    )
+    add("--epochs", type=int, metavar="N", help="default: follows the size of the data")
+    add("--steps", type=int, metavar="N", help="the length of the run in batches instead")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--image-size", type=int, metavar="N", help="the side to which image files are resized")
+    add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
+    add("--from", dest="start_from", metavar="RUN", help="start from an earlier run's model")
+    add("--out", metavar="RUN", help="default: a new folder in runs/")
+    add("--resume", action="store_true", help="go on from the last checkpoint in --out")
+    add("--overwrite", action="store_true", help="replace the run in --out")
+
+    add = command("evaluate", "score a run on images whose classes are known")
+    add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: the run's own)")
+    add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
+
+    add = command("predict", "classify images, as CSV on standard output")
+    add("paths", nargs="+", metavar="PATH", help="image files, or folders of them")
+    add("--all-scores", action="store_true", help="add a column for each class")
+
+    add = command("export", "write a run's model for serving")
+    add("--format", choices=list(FORMATS), default="savedmodel")
+    add("--out", required=True, metavar="PATH")
+    add("--overwrite", action="store_true", help="replace an earlier export")
+    return parser
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """Read `KEY=VALUE`. The value is TOML, `none`, a list with commas, or else plain text.
+
+    >>> parse_setting("model.strides=1,1,1,2"), parse_setting("schedule=cosine")
+    (('model.strides', [1, 1, 1, 2]), ('schedule', 'cosine'))
+    """
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text!r}")
+    return key.strip(), _parse_value(value.strip())
+
+
+def _parse_value(text: str) -> Any:
+    words = {"none": None, "true": True, "false": False}
+    if text.lower() in words:
+        return words[text.lower()]
+    try:
+        return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if "," not in text:
+            return text
+        return [_parse_value(part.strip()) for part in text.strip("[]").split(",") if part]

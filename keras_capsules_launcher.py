@@ -1,0 +1,30 @@
+"""Starts `keras-capsules` with the libraries' logging turned down.
+
+This lies outside the package because it must run before the package imports TensorFlow, and
+because importing a library should not change its user's logging.
+"""
+
+import logging
+import os
+import sys
+import warnings
+
+
+def main() -> int:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    warnings.simplefilter("ignore")
+    # Some of TensorFlow's greetings are written before it reads that setting.
+    stderr = os.dup(2)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    try:
+        from keras_capsules import cli
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        os.dup2(stderr, 2)
+    logging.disable(logging.WARNING)
+    return cli.main()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
