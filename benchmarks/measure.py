@@ -1,0 +1,55 @@
+"""Timing, peak memory and result files, for all the benchmarks."""
+
+import csv
+import statistics
+import time
+from pathlib import Path
+
+import keras
+
+from keras_capsules.acceleration.planning import has_bfloat16
+from keras_capsules.hardware import describe_device, gpu_names, library_versions
+
+RESULTS = Path(__file__).with_name("results")
+
+
+def interleaved(calls, rounds, min_seconds=0.05):
+    """The median seconds of each warmed-up call, from rounds in which the calls take turns."""
+    times = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            count, began = 0, time.perf_counter()
+            while (elapsed := time.perf_counter() - began) < min_seconds:
+                call()
+                count += 1
+            times[name].append(elapsed / count)
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def peak_megabytes(call):
+    """The most memory that one call's tensors take at once. Only TensorFlow counts this."""
+    if keras.backend.backend() != "tensorflow":
+        return None
+    import tensorflow as tf
+
+    device = "GPU:0" if gpu_names() else "CPU:0"
+    tf.config.experimental.reset_memory_stats(device)
+    before = tf.config.experimental.get_memory_info(device)["current"]
+    call()
+    return round((tf.config.experimental.get_memory_info(device)["peak"] - before) / 1e6)
+
+
+def append_row(path, row):
+    """Add a result to a CSV file, with the hardware and the versions that gave it."""
+    row = row | {"hardware": describe_device(), "bfloat16": has_bfloat16()} | library_versions()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", newline="") as file:
+        writer = csv.DictWriter(file, row, lineterminator="\n")
+        if not file.tell():
+            writer.writeheader()
+        writer.writerow(row)
+
+
+def read_rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
