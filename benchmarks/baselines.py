@@ -125,8 +125,10 @@ def entropy_capsnet(x, classes, large):
 def entropy_compact(x, classes, large):
     if large:
         x = layers.Resizing(48, 48)(x)
-    x = convolutions(x, [(32, 3, 2 if large else 1), (64, 3, 2), (64, 3, 1), (128, 3, 2)], "same")
-    return entropy_head(depthwise_children(x, x.shape[1] - 2, 2), classes)
+    x = convolutions(x, [(32, 3, 2), (32, 3, 1)], "same")
+    for filters in (64, 128):
+        x = convolutions(layers.MaxPooling2D(padding="same")(x), [(filters, 3, 1)], "same")
+    return entropy_head(depthwise_children(x, *((4, 2) if large else (3, 1))), classes)
 
 
 def cnn(x, classes, large):

@@ -1,6 +1,6 @@
 """Capsule networks for Keras 3."""
 
-from keras_capsules import ops
+from keras_capsules import analysis, ops
 from keras_capsules.acceleration import accelerate
 from keras_capsules.data import (
     PAPER_AUGMENTATION,
@@ -87,6 +87,7 @@ __all__ = [
     "WithReconstruction",
     "__version__",
     "accelerate",
+    "analysis",
     "create_decoder",
     "create_model",
     "decode_image",

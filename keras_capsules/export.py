@@ -114,18 +114,6 @@ def _write_onnx(model: keras.Model, names: list[str], path: Path) -> None:
     import tensorflow as tf
     import tf2onnx
 
-    @tf2onnx.handler.tf_op("Log1p")
-    class Log1p:
-        """ONNX has no log1p. 2 atanh(x / (x + 2)) equals it, and is as exact for small x."""
-
-        @classmethod
-        def version_1(cls, ctx: Any, node: Any, **kwargs: Any) -> None:
-            two = ctx.make_const(f"{node.name}/two", np.array(2, "float32")).output[0]
-            (x,) = node.input
-            ratio = ctx.make_node("Div", [x, ctx.make_node("Add", [x, two]).output[0]])
-            node.type = "Mul"
-            ctx.replace_inputs(node, [ctx.make_node("Atanh", ratio.output).output[0], two])
-
     serve, signature = _serving(model)
     proto, _ = tf2onnx.convert.from_function(tf.function(serve), signature)
     proto.metadata_props.add(key="class_names", value=json.dumps(names))

@@ -8,7 +8,12 @@ import keras
 from keras_capsules._graphs import replay
 from keras_capsules._types import Tensor
 from keras_capsules.acceleration.planning import has_bfloat16
-from keras_capsules.acceleration.wrappers import FastConvolution, FusedBatchNormalization, Wrapper
+from keras_capsules.acceleration.wrappers import (
+    FastConvolution,
+    FusedBatchNormalization,
+    Selection,
+    Wrapper,
+)
 from keras_capsules.hardware import gpu_names
 
 
@@ -40,7 +45,8 @@ def accelerate(model: keras.Model, bfloat16: bool = True) -> keras.Model:
     def wrapper_of(layer: keras.Layer) -> Wrapper | None:
         if FastConvolution.suits(layer):
             return FastConvolution(layer, bfloat16)
-        return FusedBatchNormalization(layer) if FusedBatchNormalization.suits(layer) else None
+        kinds = (FusedBatchNormalization, Selection)
+        return next((kind(layer) for kind in kinds if kind.suits(layer)), None)
 
     def widen(x: Any) -> Any:
         return _Widen(dtype="float32")(x) if id(x) in narrow else x

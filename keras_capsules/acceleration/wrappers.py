@@ -27,6 +27,17 @@ class Wrapper(keras.Layer):
         return self.layer.compute_output_shape(input_shape)
 
 
+class Selection(Wrapper):
+    """A layer that only picks among its inputs, and so needs them no wider than they are."""
+
+    @staticmethod
+    def suits(layer: keras.Layer) -> bool:
+        return type(layer) in (keras.layers.MaxPooling2D, keras.layers.ReLU)
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        return self.layer.call(inputs)
+
+
 class FastConvolution(Wrapper):
     """A `Conv2D` or `PrimaryCapsule` in its cheapest form."""
 

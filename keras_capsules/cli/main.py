@@ -7,9 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_capsules._files import csv_writer
+from keras_capsules.analysis import explain
 from keras_capsules.cli.parser import make_parser
+from keras_capsules.data.splits import evenly_spread
 from keras_capsules.export import export_model
 from keras_capsules.training import load_run, train
+
+MAX_EXPLAINED = 2000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -86,4 +90,24 @@ def _export(args: Namespace) -> None:
     print(f"Wrote {args.out}. In its own runtime it matches the model to {difference:.1e}.")
 
 
-COMMANDS = {"train": _train, "evaluate": _evaluate, "predict": _predict, "export": _export}
+def _explain(args: Namespace) -> None:
+    run = load_run(args.run)
+    others = {path: load_run(path).model for path in args.compare}
+    if args.paths:
+        images, labels = run.pixels(args.paths, limit=MAX_EXPLAINED), None
+    else:
+        split = run.held_out()
+        images, labels, _ = split.batch(evenly_spread(len(split), MAX_EXPLAINED))
+    written = explain(
+        run.model, images, args.out, run.class_names, labels, run.decoder, others, args.overwrite
+    )
+    print(*written, sep="\n")
+
+
+COMMANDS = {
+    "train": _train,
+    "evaluate": _evaluate,
+    "predict": _predict,
+    "export": _export,
+    "explain": _explain,
+}

@@ -64,6 +64,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--format", choices=list(FORMATS), default="savedmodel")
     add("--out", required=True, metavar="PATH")
     add("--overwrite", action="store_true", help="replace an earlier export")
+
+    add = command("explain", "plot what a run's capsules do")
+    add("paths", nargs="*", metavar="PATH", help="image files or folders (default: the test set)")
+    add("--out", required=True, metavar="DIR")
+    add("--compare", action="append", default=[], metavar="RUN", help="add a run's activations")
+    add("--overwrite", action="store_true", help="replace earlier plots")
     return parser
 
 
@@ -86,6 +92,6 @@ def _parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {'0' * text.startswith('.')}{text}")["value"]
     except tomllib.TOMLDecodeError:
-        if "," not in text:
+        if "," not in text and not text.startswith("["):
             return text
         return [_parse_value(part.strip()) for part in text.strip("[]").split(",") if part]

@@ -49,17 +49,18 @@ def from_tfds(
         nonlocal image_size
         if split not in builder.info.splits:
             return None
-        decoders = {image_key: tfds.decode.SkipDecoding()} if resized else None
+        decoders = dict.fromkeys(image_keys, tfds.decode.SkipDecoding()) if resized else None
         arrays: Any = tfds.as_numpy(builder.as_dataset(split, batch_size=-1, decoders=decoders))
         labels = arrays[label_key].astype("int32")
         if labels.min() < 0:  # the labels of some test splits are withheld
             return None
-        if not resized:
-            images = np.concatenate([arrays[key] for key in image_keys], axis=-1)
-            return Split(images, labels, split == "train")
-        stored = store_images(list(arrays[image_key]), image_size, features[image_key].shape[-1])
-        image_size = stored.shape[1:3]
-        return Split(stored, labels, split == "train")
+        views = [arrays[key] for key in image_keys]
+        if resized:
+            channels = features[image_key].shape[-1]
+            views = [store_images(list(files), image_size, channels) for files in views]
+            image_size = views[0].shape[1:3]
+        images = np.concatenate(views, axis=-1) if len(views) > 1 else views[0]
+        return Split(images, labels, split == "train")
 
     if (train := read("train")) is None:
         raise ValueError(f"{name!r} has no labelled 'train' split.")

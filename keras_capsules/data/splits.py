@@ -98,6 +98,11 @@ class Data:
         return len(self.class_names)
 
 
+def evenly_spread(count: int, limit: int) -> np.ndarray:
+    """At most `limit` of `count` rows, from all over: images often come sorted by class."""
+    return np.linspace(0, count - 1, min(count, limit)).round().astype(int)
+
+
 def check_class_count(count: int, where: str) -> None:
     """Require enough classes to tell apart, and no more than the limit."""
     if count < 2:

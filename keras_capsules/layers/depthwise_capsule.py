@@ -46,7 +46,7 @@ class DepthwiseCapsule(KernelLayer):
         self.activation = keras.activations.get(activation)
 
     def build(self, input_shape: Shape) -> None:
-        self.compute_output_shape(input_shape)
+        self.grid(input_shape)
         maps = input_shape[-1]
         self.kernel = self.add_kernel((*self.kernel_size, maps, self.capsule_dim))
         self.bias = self.add_weight((maps * self.capsule_dim,), "zeros", name="bias")
@@ -54,13 +54,14 @@ class DepthwiseCapsule(KernelLayer):
     def call(self, inputs: Tensor) -> Tensor:
         return ops.depthwise_capsules(inputs, self.kernel, self.bias, self.strides, self.activation)
 
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
+    def grid(self, input_shape: Shape) -> Shape:
+        """The rows and columns of positions."""
         if len(input_shape) != 4 or None in input_shape[1:]:
             raise ValueError(
                 "DepthwiseCapsule takes (batch, height, width, maps), with all but the batch "
                 f"size known. Received shape: {input_shape}"
             )
-        batch, *sizes, maps = input_shape
+        sizes = input_shape[1:3]
         rows, columns = (
             window_geometry(*axis, "valid")[0]
             for axis in zip(sizes, self.kernel_size, self.strides, strict=True)
@@ -70,7 +71,11 @@ class DepthwiseCapsule(KernelLayer):
                 f"The feature maps must be at least as large as the kernel, {self.kernel_size}. "
                 f"Received shape: {input_shape}"
             )
-        return batch, rows * columns * maps, self.capsule_dim
+        return rows, columns
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        rows, columns = self.grid(input_shape)
+        return input_shape[0], rows * columns * input_shape[3], self.capsule_dim
 
     def compute_output_spec(self, inputs: keras.KerasTensor) -> keras.KerasTensor:
         return wide_spec(self, self.compute_output_shape(inputs.shape))

@@ -17,6 +17,7 @@ class HomogeneousCapsule(KernelLayer):
         num_capsules: The number of parents.
         kernel_initializer: By default the authors' normal distribution, of deviation 0.05.
 
+    >>> import keras
     >>> HomogeneousCapsule(10)(keras.Input((100, 160))).shape
     (None, 10, 160)
     """

@@ -1,5 +1,6 @@
 """Our own entropy-voting model: light, and for images of any size."""
 
+import itertools
 from collections.abc import Sequence
 
 import keras
@@ -18,7 +19,7 @@ PRESETS: dict[str, dict] = {
     "smallnorb": {"resize": 48, "standardize": True},
 }
 
-GRID = 8
+GRID = 7
 """The stem shrinks the image until neither side is longer than this."""
 
 MAX_MAPS = 256
@@ -46,13 +47,24 @@ def entropy_compact(
 
 
 def compact_stem(x: Tensor, width: int) -> Tensor:
-    """Convolutions that end in `4 * width` maps of at most `GRID` x `GRID`."""
+    """Strided and pooled convolutions that end in `4 * width` maps, at most `GRID` a side."""
     check_counts(width=width)
-    halvings = ((max(x.shape[1:3]) - 1) // GRID).bit_length()
-    early = [(width, 2)] * (halvings - 2) or [(width, 1)]
-    late = [(2 * width, 1 + (halvings >= 2)), (2 * width, 1), (4 * width, 1 + (halvings >= 1))]
-    for index, (filters, stride) in enumerate(early + late, start=1):
-        x = conv_relu_norm(x, index, filters, 3, stride, padding="same")
+    numbers = itertools.count(1)
+
+    def side(x: Tensor) -> int:
+        return max(x.shape[1:3])
+
+    def conv(x: Tensor, filters: int, stride: int = 1) -> Tensor:
+        return conv_relu_norm(x, next(numbers), filters, 3, stride, padding="same")
+
+    x = conv(x, width, 2 if side(x) > 16 else 1)
+    while side(x) > 4 * GRID:
+        x = conv(x, width, 2)
+    x = conv(x, width)
+    for stage in (1, 2):
+        if side(x) > 4:
+            x = layers.MaxPooling2D(padding="same", name=f"pool{stage}")(x)
+        x = conv(x, width * 2**stage)
     return x
 
 

@@ -8,7 +8,7 @@ from keras import ops
 
 from keras_capsules._checks import check_choice
 from keras_capsules._types import Tensor
-from keras_capsules.ops.numerics import at_least_float32
+from keras_capsules.ops.numerics import at_least_float32, log1p
 
 MIN_MEAN = 1e-12
 """Added to a capsule's mean, so that an all-zero capsule has a logarithm."""
@@ -32,6 +32,10 @@ class VotingTerms(NamedTuple):
     """`(batch, parents)`."""
     divergence: Tensor
     """`(batch, parents)`. It is subtracted from the score."""
+
+    def signed(self) -> dict[str, Tensor]:
+        """The terms by name, with the signs under which they add up to the score."""
+        return self._replace(divergence=-self.divergence)._asdict()
 
 
 TERMS = VotingTerms._fields
@@ -59,7 +63,7 @@ def lognormal_moments(
     mean = ops.mean(capsules, axis=axis, keepdims=True) + MIN_MEAN
     # Dividing before squaring keeps tiny capsules from giving 0 / 0.
     spread = ops.mean(ops.square(capsules / mean - 1), axis=axis)
-    variance = ops.log1p(spread) + epsilon
+    variance = log1p(spread) + epsilon
     offset = ops.log(spread + epsilon) if moments == "printed" else -variance
     return Moments(ops.log(ops.squeeze(mean, axis)) + offset / 2, variance)
 
@@ -126,7 +130,6 @@ def entropy_voting(
     `terms` names the fields of `VotingTerms` to include; the rest is as in `voting_terms`.
     """
     check_terms(terms)
-    parts = voting_terms(children, parents, epsilon, moments)
-    signed = parts._replace(divergence=-parts.divergence)._asdict()
+    signed = voting_terms(children, parents, epsilon, moments).signed()
     first, *others = (signed[name] for name in TERMS if name in terms)
     return sum(others, start=first)

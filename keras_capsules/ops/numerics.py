@@ -1,4 +1,4 @@
-"""Conversions that the equations share."""
+"""Small steps that the equations share."""
 
 import keras
 from keras import ops
@@ -10,6 +10,11 @@ def at_least_float32(x: Tensor) -> Tensor:
     """Widen half-precision or integer values to float32, and leave float64 as it is."""
     x = ops.convert_to_tensor(x)
     return x if keras.backend.standardize_dtype(x.dtype) == "float64" else ops.cast(x, "float32")
+
+
+def log1p(x: Tensor) -> Tensor:
+    """log(1 + x) for x >= 0. ONNX has no log1p, and LiteRT's loses the digits of a small x."""
+    return ops.where(x < 5e-3, x * (1 - x * (0.5 - x / 3)), ops.log(1 + x))
 
 
 def class_indicators(labels: Tensor, num_classes: int) -> Tensor:

@@ -50,12 +50,15 @@ class Adam(keras.optimizers.Adam):
 
 def make_optimizer(recipe: Recipe, total_steps: int, steps_per_epoch: int) -> Adam:
     """The average of the weights never reaches back further than about a tenth of the run."""
-    return Adam(
+    optimizer = Adam(
         Schedule(recipe, total_steps, steps_per_epoch),
         epsilon=recipe.adam_epsilon,
+        weight_decay=recipe.adamw_decay or None,
         use_ema=recipe.weight_averaging > 0,
         ema_momentum=min(recipe.weight_averaging, (1 + total_steps) / (10 + total_steps)),
     )
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma", "gains"])
+    return optimizer
 
 
 def scores_name(model: keras.Model) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import keras
+import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from keras_capsules._checks import check_choice
@@ -18,6 +19,8 @@ from keras_capsules.models.catalogue import option_types
 from keras_capsules.training.recipe import Recipe
 from keras_capsules.training.recipes import default_recipe, read_recipe
 from keras_capsules.training.run import load_run
+
+OWN_MODEL = "(not from the catalogue)"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +59,8 @@ def make_plan(
     data_name = "mnist" if source == SAMPLE else source
 
     given = earlier.model if earlier else model
+    if given is None and saved.get("model") == OWN_MODEL:
+        raise ValueError("This run trains a model of your own: give it to `train` again.")
     if given is None:
         given = saved.get("model") or f"entropy_{'capsnet' if data_name == 'mnist' else 'compact'}"
     name = given if isinstance(given, str) else given.name
@@ -101,7 +106,7 @@ def make_plan(
         "data": source,
         "data_options": data.options,
         "data_contents": _contents(data),
-        "model": name,
+        "model": name if isinstance(given, str) else OWN_MODEL,
         "preset": preset,
         "model_options": options,
         "start_from": earlier and str(earlier.path.resolve()),
@@ -177,8 +182,13 @@ def _contents(data: Data) -> dict[str, Any]:
 
 
 def _architecture(model: keras.Model) -> str:
-    """Layer names count up within a process, so the layers' kinds and shapes stand for them."""
-    kinds = [type(layer).__name__ for layer in model.layers]
+    """Sums up the layers' kinds, options and shapes, but not their names, which count up."""
+
+    def options(layer: keras.Layer) -> list[Any]:
+        config = {} if isinstance(layer, keras.Model) else layer.get_config()
+        return [value for key, value in config.items() if key != "name" and np.isscalar(value)]
+
+    kinds = [(type(layer).__name__, options(layer)) for layer in model.layers]
     shapes = [(tuple(each.shape), each.trainable) for each in model.weights]
     return f"{model.count_params()} parameters, checksum {_checksum((kinds, shapes))}"
 

@@ -18,7 +18,7 @@ class Recipe(Settings):
 
     epochs: Count | None = None
     steps: Count | None = None
-    image_budget: Count = 75_000
+    image_budget: Count = 50_000
     evaluate_every: Count | None = None
     average_last: int = Field(0, ge=0)
     batch_size: Count = 64
@@ -30,6 +30,7 @@ class Recipe(Settings):
     decay_steps: Count | None = None
     min_learning_rate: Amount = 0.0
     adam_epsilon: float = Field(1e-7, gt=0)
+    adamw_decay: Amount = 0.0
     weight_averaging: Share = 0.0
     batch_norm_momentum: Share | None = 0.9
 

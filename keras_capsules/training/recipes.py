@@ -46,7 +46,12 @@ _MAZZIA = _AS_PUBLISHED.replace(
 
 _RECIPES = {
     "quick": _QUICK,
-    "quick_compact": _QUICK.replace(image_budget=180_000),
+    "quick_compact": _QUICK.replace(
+        image_budget=200_000,
+        learning_rate=4e-3,
+        adamw_decay=0.1,
+        augment={"scale": 0.15, "shift": 0.1, "rotation": 12, "brightness": 20, "contrast": 0.2},
+    ),
     "quick_capsnet": _QUICK.replace(
         image_budget=25_000, batch_size=128, learning_rate=2e-3, decoder_weight=0.0005
     ),

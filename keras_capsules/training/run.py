@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from keras_capsules.data import Data, Split, load_data
 from keras_capsules.data.arrays import checked_images, to_pixels
 from keras_capsules.data.images import ImageFile, decode_images, find_images
 from keras_capsules.data.sources import load_test_split, locate
+from keras_capsules.data.splits import evenly_spread
 from keras_capsules.training.evaluation import BATCH_SIZE, Report, Scorer
 from keras_capsules.training.folder import DECODER, MODEL, RunFolder
 
@@ -67,7 +68,9 @@ class Run:
         """Classify image files, folders of them, encoded bytes, or an array of images."""
         items = _listed(images)
         size = min(len(items), BATCH_SIZE)
-        batches = (self.pixels(items[start : start + size]) for start in range(0, len(items), size))
+        batches = (
+            self._decoded(items[start : start + size]) for start in range(0, len(items), size)
+        )
         scores = np.concatenate([self._scorer.scores(batch, size) for batch in batches])
         return Predictions(
             paths=[str(item) if isinstance(item, Path) else None for item in items],
@@ -75,11 +78,14 @@ class Run:
             scores=scores,
         )
 
-    def pixels(self, images: Images) -> np.ndarray:
-        """What `predict` takes, as the array that the model takes."""
-        if isinstance(images, np.ndarray):
-            return images.astype("float32").reshape(*images.shape[:3], -1)
-        return np.stack(list(decode_images(_listed(images), self.image_shape)))
+    def pixels(self, images: Images, limit: int | None = None) -> np.ndarray:
+        """What `predict` takes, as the array that the model takes; at most `limit` images of it."""
+        items = _listed(images)
+        return self._decoded([items[row] for row in evenly_spread(len(items), limit or len(items))])
+
+    def _decoded(self, items: Sequence) -> np.ndarray:
+        decoded = isinstance(items[0], np.ndarray)
+        return np.stack(list(items if decoded else decode_images(items, self.image_shape)))
 
     def evaluate(self, data: Data | Split | StrPath | None = None, **options: Any) -> Report:
         """Score images with known classes.

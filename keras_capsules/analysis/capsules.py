@@ -1,0 +1,132 @@
+"""What child capsules and their routing do: the measurements of "Reducing the dilution".
+
+Each function takes a model whose layers are named as the catalogue's are, and raw pixels,
+`(images, height, width, channels)`.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from keras_capsules import ops
+from keras_capsules.layers import DepthwiseCapsule, PrimaryCapsule
+from keras_capsules.models.views import find_layer, view
+
+BATCH_SIZE = 32
+CHILDREN = "child_capsules"
+
+
+class Influence(NamedTuple):
+    """Both are `(images, children)`."""
+
+    length: np.ndarray
+    influence: np.ndarray
+
+
+def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[np.ndarray]:
+    """The outputs of named layers, such as `"child_capsules"` and `"class_capsules"`."""
+    tapped = view(model, names)
+    outputs = in_batches(lambda batch: tapped(batch, training=False), images)
+    return [outputs[name] for name in names]
+
+
+def in_batches(function: Callable, values: np.ndarray) -> Any:
+    """Apply a function of tensors a few rows at a time, and join its results as arrays."""
+    results = [
+        function(keras.ops.convert_to_tensor(values[start : start + BATCH_SIZE], "float32"))
+        for start in range(0, len(values), BATCH_SIZE)
+    ]
+    return keras.tree.map_structure(
+        lambda *parts: np.concatenate([keras.ops.convert_to_numpy(part) for part in parts]),
+        *results,
+    )
+
+
+def child_lengths(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """Each child capsule's length, which is its activation value, `(images, children)`."""
+    tapped = view(model, [CHILDREN])
+    return in_batches(lambda batch: ops.length(tapped(batch)[CHILDREN]), images)
+
+
+def ordered_activations(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """The children's lengths from longest to shortest, averaged over the images (Fig. 6)."""
+    return _ordered_mean(child_lengths(model, images))
+
+
+def child_grid(model: keras.Model) -> tuple[int, int] | None:
+    """The rows and columns of the children's positions, if they have any."""
+    for layer in model.layers if find_layer(model, CHILDREN) else ():
+        if isinstance(layer, PrimaryCapsule | DepthwiseCapsule):
+            grid = layer.grid(layer.input.shape)
+            return (grid[0], grid[1]) if len(grid) == 2 and grid != (1, 1) else None
+    return None
+
+
+def activation_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """The mean length of the children at each position, `(images, rows, columns)` (Fig. 1, 2)."""
+    if (grid := child_grid(model)) is None:
+        raise ValueError("This model's child capsules do not lie on a grid.")
+    return child_lengths(model, images).reshape(len(images), *grid, -1).mean(axis=-1)
+
+
+def routing_layer(model: keras.Model) -> keras.Layer | None:
+    """The last layer that has `votes` and `couplings`, if there is one."""
+    found = (each for each in reversed(model.layers) if hasattr(each, "votes"))
+    return next((each for each in found if hasattr(each, "couplings")), None)
+
+
+def couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """The routing's final couplings, `(images, children, parents)`."""
+    routing, children = _routing_and_children(model, images)
+    return in_batches(routing.couplings, children)
+
+
+def ordered_couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """Each child's largest coupling, in falling order, averaged over the images (Fig. 3)."""
+    return _ordered_mean(couplings(model, images).max(axis=-1))
+
+
+def influence(model: keras.Model, images: np.ndarray) -> Influence:
+    """Each child's length, and the summed lengths of its weighted votes (Eq. 7 to 10).
+
+    The paper's central claim is that the second is proportional to the first (Eq. 13).
+    """
+    routing, children = _routing_and_children(model, images)
+
+    def total(batch: Any) -> Any:
+        weighted = keras.ops.abs(routing.couplings(batch)) * ops.length(routing.votes(batch))
+        return keras.ops.sum(weighted, axis=-1)
+
+    return Influence(np.linalg.norm(children, axis=-1), in_batches(total, children))
+
+
+def activation_curves(
+    lengths: np.ndarray, activations: Mapping[str, Callable] | None = None
+) -> dict[str, np.ndarray]:
+    """The length that each activation gives a capsule of each length (Fig. 4).
+
+    By default: squash, CI-squash and the power activation, with the paper's settings.
+    """
+    activations = activations or {
+        "squash": ops.squash,
+        "CI-squash, bar 6.5": ops.ci_squash,
+        "power, n = 6": ops.power_activation,
+    }
+    capsules = keras.ops.convert_to_tensor(np.reshape(lengths, (1, -1, 1)), "float32")
+    return {
+        name: keras.ops.convert_to_numpy(ops.length(activation(capsules)))[0]
+        for name, activation in activations.items()
+    }
+
+
+def _routing_and_children(model: keras.Model, images: np.ndarray) -> tuple[Any, np.ndarray]:
+    if (routing := routing_layer(model)) is None:
+        raise ValueError("This model has no routing layer with `votes` and `couplings`.")
+    tapped = keras.Model(model.input, routing.input)
+    return routing, in_batches(tapped, images)
+
+
+def _ordered_mean(values: np.ndarray) -> np.ndarray:
+    return np.sort(values, axis=1)[:, ::-1].mean(axis=0)

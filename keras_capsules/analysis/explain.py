@@ -1,0 +1,152 @@
+"""Every view that applies to a model, as files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_capsules._figures import literal, save_figure
+from keras_capsules._files import atomically
+from keras_capsules._types import StrPath
+from keras_capsules.analysis import capsules, decoding, plots, scores
+from keras_capsules.data.splits import evenly_spread
+from keras_capsules.models.views import OUTPUT, find_layer
+
+MAX_IMAGES = 256
+"""The curves average over this many images at most."""
+
+SHOWN = 8
+"""The pictures show this many."""
+
+ARRAYS = "arrays.npz"
+VIEWS = (
+    *("predictions", "mistakes", "score_terms", "densities", "activation_maps"),
+    *("ordered_activations", "ordered_couplings", "influence", "activation_curves"),
+    *("reconstructions", "dimension_sweep"),
+)
+
+View = tuple[str, Any, dict[str, np.ndarray]]
+
+
+def explain(
+    model: keras.Model,
+    images: np.ndarray,
+    out: StrPath,
+    class_names: Sequence[str] | None = None,
+    labels: np.ndarray | None = None,
+    decoder: keras.Model | None = None,
+    others: Mapping[str, keras.Model] | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write a PNG for each view that applies to the model, and their numbers as `arrays.npz`.
+
+    Args:
+        model: A catalogue model, or one whose layers are named like theirs.
+        images: Raw pixels, `(images, height, width, channels)`.
+        out: A new or empty folder.
+        class_names: By default the class numbers.
+        labels: Adds the most confident mistakes.
+        decoder: Adds reconstructions and the sweep of each capsule dimension.
+        others: Models by name, whose ordered activations are drawn beside this one's.
+        overwrite: Replaces the views in a folder that has some.
+    """
+    out = Path(out)
+    if out.exists() and any(out.iterdir()) and not overwrite:
+        raise FileExistsError(f"{out} is not empty. Give another --out, or --overwrite.")
+    names = class_names or [str(number) for number in range(model.output_shape[-1])]
+    images = np.asarray(images)
+    sample = images[evenly_spread(len(images), MAX_IMAGES)]
+    shown = sample[evenly_spread(len(sample), SHOWN)]
+    views = [
+        *_answers(model, images, shown, names, labels),
+        *_voting(model, shown, names),
+        *_children(model, sample, shown, others or {}),
+        *_routing(model, sample),
+        *_drawings(model, shown, decoder),
+    ]
+    out.mkdir(parents=True, exist_ok=True)
+    for name in VIEWS:
+        (out / f"{name}.png").unlink(missing_ok=True)
+    for name, figure, _ in views:
+        save_figure(figure, out / f"{name}.png")
+    arrays: dict[str, Any] = {key: each[key] for *_, each in views for key in each}
+    with atomically(out / ARRAYS) as partial:
+        np.savez(partial, **arrays)
+    return [*(out / f"{name}.png" for name, *_ in views), out / ARRAYS]
+
+
+def _answers(
+    model: keras.Model,
+    images: np.ndarray,
+    shown: np.ndarray,
+    names: Sequence[str],
+    labels: np.ndarray | None,
+) -> Iterator[View]:
+    def answer(row: np.ndarray) -> str:
+        return f"{literal(names[row.argmax()], 12)} ({row.max():.2f})"
+
+    (found,) = capsules.layer_outputs(model, shown, OUTPUT)
+    figure = plots.gallery(shown, [answer(row) for row in found], "Predicted class (score)")
+    yield "predictions", figure, {"images": shown, "scores": found}
+    if labels is None:
+        return
+    (found,) = capsules.layer_outputs(model, images, OUTPUT)
+    if len(wrong := scores.confident_mistakes(found, labels)):
+        present = [np.flatnonzero(each) if np.ndim(each) else [each] for each in labels[wrong]]
+        truths = [literal(", ".join(names[i] for i in each), 12) for each in present]
+        captions = [f"{answer(found[i])}\ntruly {t}" for i, t in zip(wrong, truths, strict=True)]
+        figure = plots.gallery(images[wrong], captions, "The most confident mistakes")
+        yield "mistakes", figure, {"mistakes": wrong}
+
+
+def _voting(model: keras.Model, shown: np.ndarray, names: Sequence[str]) -> Iterator[View]:
+    if scores.voting_layer(model):
+        terms = scores.score_terms(model, shown)
+        yield "score_terms", plots.score_terms(shown[:3], terms, names), terms
+        values = np.linspace(0.01, 5, 500)
+        yield "densities", plots.densities(values, scores.densities(values)), {}
+
+
+def _children(
+    model: keras.Model, sample: np.ndarray, shown: np.ndarray, others: Mapping[str, keras.Model]
+) -> Iterator[View]:
+    if capsules.child_grid(model):
+        maps = capsules.activation_maps(model, shown)
+        yield "activation_maps", plots.activation_maps(_seen(model, shown), maps), {"maps": maps}
+    compared = {"this model": model} if find_layer(model, capsules.CHILDREN) else {}
+    ordered = {
+        name: capsules.ordered_activations(each, sample)
+        for name, each in (compared | dict(others)).items()
+    }
+    if ordered:
+        arrays = {"ordered_activations": np.array(ordered.get("this model", []))}
+        yield "ordered_activations", plots.ordered_activations(ordered), arrays
+
+
+def _routing(model: keras.Model, sample: np.ndarray) -> Iterator[View]:
+    if routing := capsules.routing_layer(model):
+        ordered = capsules.ordered_couplings(model, sample)
+        figure = plots.ordered_couplings(ordered, routing.output.shape[1])
+        yield "ordered_couplings", figure, {"ordered_couplings": ordered}
+        found = capsules.influence(model, sample)
+        yield "influence", plots.influence(*found), found._asdict()
+        lengths = np.linspace(0, 10, 201)
+        curves = capsules.activation_curves(lengths)
+        yield "activation_curves", plots.activation_curves(lengths, curves), {}
+
+
+def _drawings(model: keras.Model, shown: np.ndarray, decoder: keras.Model | None) -> Iterator[View]:
+    if decoder:
+        drawn = decoding.reconstructions(model, decoder, shown)
+        figure = plots.reconstructions(_seen(model, shown), drawn)
+        yield "reconstructions", figure, {"reconstructions": drawn}
+        swept = decoding.dimension_sweep(model, decoder, shown[0])
+        yield "dimension_sweep", plots.dimension_sweep(swept, decoding.SWEEP), {"sweep": swept}
+
+
+def _seen(model: keras.Model, images: np.ndarray) -> np.ndarray:
+    """The part of each image that the model looks at."""
+    cropped = find_layer(model, "crop")
+    return capsules.layer_outputs(model, images, "crop")[0] if cropped else images

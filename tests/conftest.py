@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import keras_capsules as kc
+from tests.helpers import small_digits
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=20,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    keras.utils.set_random_seed(0)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def policy():
+    """Sets the global precision policy for one test."""
+    yield keras.config.set_dtype_policy
+    keras.config.set_dtype_policy("float32")
+
+
+@pytest.fixture
+def real_data():
+    """The folder of mnist.npz, cifar10.npz and smallnorb.npz, for the opt-in tests."""
+    if "KERAS_CAPSULES_DATA" not in os.environ:
+        pytest.skip("needs KERAS_CAPSULES_DATA")
+    return Path(os.environ["KERAS_CAPSULES_DATA"])
+
+
+@pytest.fixture(scope="session")
+def digits_file(tmp_path_factory):
+    """An .npz of 300 training and 100 test digits at 14x14."""
+    path = tmp_path_factory.mktemp("data") / "digits.npz"
+    np.savez(path, **small_digits())
+    return path
+
+
+@pytest.fixture(scope="session")
+def run(digits_file, tmp_path_factory):
+    """A finished run that has learned something."""
+    settings = {"epochs": 6, "batch_size": 16, "model.width": 8}
+    out = tmp_path_factory.mktemp("runs") / "run"
+    return kc.train(digits_file, out=out, settings=settings, verbose=False)

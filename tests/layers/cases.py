@@ -1,0 +1,56 @@
+"""Every layer, with arguments that are not its defaults, and the shapes of its inputs."""
+
+import keras
+import numpy as np
+
+import keras_capsules as kc
+
+CAPSULES = [(6, 4)]
+L2 = {"kernel_regularizer": "l2"}
+
+CASES = {
+    "BranchMerge": ({}, [(3,), (3,)]),
+    "CISquash": ({"bar": 2.0, "power": 2}, CAPSULES),
+    "CapsuleDropout": ({"rate": 0.3, "seed": 1}, CAPSULES),
+    "CapsuleLength": ({}, CAPSULES),
+    "CapsuleMask": ({}, CAPSULES),
+    "DepthwiseCapsule": ({"capsule_dim": 4, "kernel_size": (3, 2), "strides": 1} | L2, [(5, 4, 2)]),
+    "DynamicRouting": ({"num_capsules": 3, "leaky": True, "use_bias": True} | L2, CAPSULES),
+    "DynamicRouting shared": (
+        {"num_capsules": 3, "share_weights": True, "activation": kc.CISquash(1.0)},
+        CAPSULES,
+    ),
+    "EntropyVoting": ({}, [(6, 4), (3, 8)]),
+    "EntropyVoting raw": (
+        {"terms": ["divergence"], "moments": "printed", "activation": None, "epsilon": 1e-3},
+        [(6, 4), (3, 8)],
+    ),
+    "ExponentialSquash": ({}, CAPSULES),
+    "HomogeneousCapsule": ({"num_capsules": 3} | L2, CAPSULES),
+    "ImageStandardization": ({}, [(5, 4, 2)]),
+    "PowerActivation": ({"n": 3}, CAPSULES),
+    "PrimaryCapsule 1-D": ({"num_types": 2, "kernel_size": 3, "scale": 0.5} | L2, [(9, 2)]),
+    "PrimaryCapsule 2-D": ({"num_types": 2, "kernel_size": (3, 2), "padding": "same"}, [(5, 4, 2)]),
+    "PrimaryCapsule 3-D": ({"num_types": 2, "kernel_size": 2, "strides": 1}, [(3, 3, 4, 2)]),
+    "SelfAttentionRouting": ({"num_capsules": 3, "capsule_dim": 5} | L2, CAPSULES),
+    "Squash": ({}, CAPSULES),
+    "TransposeConv3DParent": ({"num_capsules": 3, "center": False} | L2, CAPSULES),
+}
+
+
+def make(case, **more):
+    return getattr(kc, case.split()[0])(**CASES[case][0], **more)
+
+
+def call(layer, inputs):
+    return layer(list(inputs) if len(inputs) > 1 else inputs[0])
+
+
+def random_inputs(case, batch):
+    rng = np.random.default_rng(0)
+    return [rng.uniform(0.1, 1.5, (batch, *shape)).astype("float32") for shape in CASES[case][1]]
+
+
+def as_model(case, layer):
+    inputs = [keras.Input(shape) for shape in CASES[case][1]]
+    return keras.Model(inputs if len(inputs) > 1 else inputs[0], call(layer, inputs))

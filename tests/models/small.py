@@ -1,0 +1,26 @@
+"""Each catalogue model at the smallest size that its layers allow, to keep the tests quick."""
+
+import keras_capsules as kc
+
+SMALL = {
+    "entropy_capsnet": (24, {}),
+    "entropy_compact": (12, {"width": 8}),
+    "cnn": (12, {"stem": "entropy_compact", "width": 8}),
+    "capsnet": (19, {"num_types": 2}),
+    "efficient_capsnet": (14, {}),
+    "hvc_capsnet": (19, {}),
+}
+
+
+def small_model(name, classes=3, channels=1, **more):
+    side, options = SMALL[name]
+    return kc.create_model(name, (side, side, channels), classes, **options | more)
+
+
+def images_for(model, count, rng):
+    return rng.uniform(0, 255, (count, *model.input_shape[1:])).astype("float32")
+
+
+def loss_for(name):
+    by_length = name in ("capsnet", "efficient_capsnet")
+    return kc.MarginLoss() if by_length else "sparse_categorical_crossentropy"

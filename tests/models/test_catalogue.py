@@ -1,0 +1,136 @@
+import re
+
+import keras
+import numpy as np
+import pytest
+
+import keras_capsules as kc
+from tests.helpers import assert_close, python, to_numpy
+from tests.models.small import images_for, loss_for, small_model
+
+every_model = pytest.mark.parametrize("name", kc.list_models())
+
+
+@pytest.mark.parametrize(
+    ("name", "preset", "shape", "classes", "count"),
+    [
+        ("entropy_capsnet", None, (28, 28, 1), 10, 603_946),
+        ("entropy_capsnet", "smallnorb", (96, 96, 1), 5, 805_541),
+        ("capsnet", None, (28, 28, 1), 10, 6_804_384),
+        ("capsnet", "multimnist", (36, 36, 1), 10, 9_425_824),
+        ("capsnet", "smallnorb", (96, 96, 2), 5, 6_661_200),
+        ("capsnet", "smallnorb", (96, 96, 1), 5, 6_640_464),
+        ("capsnet", "cifar10_8", (32, 32, 3), 10, 2_864_352),
+        ("capsnet", "cifar10", (32, 32, 3), 10, 22_476_448),
+        ("efficient_capsnet", None, (28, 28, 1), 10, 161_824),
+        ("efficient_capsnet", "multimnist", (36, 36, 1), 10, 154_656),
+        ("efficient_capsnet", "smallnorb", (96, 96, 2), 5, 151_664),
+        ("hvc_capsnet", None, (28, 28, 1), 10, 1_513_686),
+    ],
+)
+def test_trainable_parameters(name, preset, shape, classes, count):
+    model = kc.create_model(name, shape, classes, preset)
+    assert sum(np.prod(each.shape) for each in model.trainable_weights) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "capsules", "shape", "count"),
+    [
+        ("capsnet", (10, 16), (36, 36, 1), 1_936_144),
+        ("capsnet", (5, 16), (32, 32, 2), 2_665_984),
+        ("efficient_capsnet", (10, 16), (28, 28, 1), 1_411_344),
+        ("efficient_capsnet", (5, 16), (48, 48, 2), 229_570),
+    ],
+)
+def test_decoder_parameters(name, capsules, shape, count):
+    decoder = kc.create_decoder(name, capsules, shape)
+    assert (decoder.count_params(), decoder.output_shape[1:]) == (count, shape)
+
+
+@every_model
+def test_shapes(name, rng):
+    options = {"num_types": 1} if name == "capsnet" else {}
+    for shape in (28, 28, 1), (96, 96, 2), (64, 64, 3), (37, 53, 3):
+        model = kc.create_model(name, shape, 2, **options)
+        assert model.output_shape == (None, 2)
+    assert np.isfinite(to_numpy(model(images_for(model, 1, rng)))).all()
+
+
+@every_model
+def test_a_tiny_image_works_or_the_error_names_the_true_minimum(name, rng):
+    side = 3
+    if name != "entropy_compact":
+        with pytest.raises(ValueError, match=r"at least (\d+)x") as error:
+            kc.create_model(name, (3, 3, 1), 2)
+        side = int(re.search(r"at least (\d+)x", str(error.value))[1])
+    model = kc.create_model(name, (side, side, 1), 2)
+    assert np.isfinite(to_numpy(model(images_for(model, 1, rng)))).all()
+
+
+def test_models_take_any_batch_and_train_on_in_a_fresh_process(rng, tmp_path):
+    for name in kc.list_models():
+        model = small_model(name)
+        x = images_for(model, 33, rng)
+        model.compile("adam", loss_for(name))
+        assert np.isfinite(model.fit(x[:11], np.arange(11) % 3, 4, verbose=0).history["loss"][0])
+        scores = to_numpy(model(x))
+        for count in (1, 3):
+            assert_close(model(x[:count]), scores[:count])
+        model.save(tmp_path / f"{name}.keras")
+        np.savez(tmp_path / f"{name}.npz", x=x[:3], scores=scores[:3])
+    script = """
+import pathlib, sys, keras, keras_capsules, numpy as np
+for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
+    model, saved = keras.saving.load_model(path, safe_mode=True), np.load(path.with_suffix(".npz"))
+    np.testing.assert_allclose(model(saved["x"]), saved["scores"], atol=1e-4)
+    model.fit(saved["x"], np.arange(3), verbose=0)
+    print(int(model.optimizer.iterations))
+"""
+    assert python("-c", script, tmp_path).stdout.split() == ["4"] * len(kc.list_models())
+
+
+@every_model
+def test_mixed_float16_stays_finite(name, policy, rng):
+    policy("mixed_float16")
+    model = small_model(name)
+    model.compile(keras.optimizers.SGD(1e-3), loss_for(name), auto_scale_loss=False)
+    x = images_for(model, 3, rng) * np.float32([0, 1, 1]).reshape(3, 1, 1, 1)
+    assert np.isfinite(model.train_on_batch(x, np.arange(3)))
+    assert all(np.isfinite(each).all() for each in model.get_weights())
+
+
+@pytest.mark.parametrize("name", ["entropy_capsnet", "entropy_compact", "cnn", "hvc_capsnet"])
+def test_probabilities_are_the_softmax_of_the_raw_scores(name, rng):
+    model, raw = small_model(name), small_model(name, classifier_activation=None)
+    raw.set_weights(model.get_weights())
+    x = images_for(model, 2, rng)
+    assert_close(model(x), keras.ops.softmax(raw(x)))
+
+
+def test_capsnet_weight_decay_is_half_the_summed_squares_of_the_kernels():
+    model = small_model("capsnet", weight_decay=1e-2)
+    squares = sum(np.square(each.numpy()).sum() for each in model.weights if each.name == "kernel")
+    assert float(sum(model.losses)) == pytest.approx(0.005 * squares, rel=1e-4)
+
+
+def test_children_and_decoder_stay_bounded_on_large_images():
+    model = kc.create_model("entropy_compact", (224, 224, 3), 196)
+    assert model.get_layer("child_capsules").output.shape[1] <= 512
+    assert model.count_params() < 1e6
+    assert kc.ReconstructionDecoder((196, 16), (256, 256, 3)).output_shape == (None, 96, 96, 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"name": "capsnett"}, "Did you mean 'capsnet'"),
+        ({"preset": "smalnorb"}, "Did you mean 'smallnorb'"),
+        ({"centre": False}, "Did you mean 'center'"),
+        ({"input_shape": (28, 28)}, "height, width, channels"),
+        ({"num_classes": 1}, "at least 2"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    usual = {"name": "entropy_capsnet", "input_shape": (28, 28, 1), "num_classes": 10}
+    with pytest.raises(ValueError, match=message):
+        kc.create_model(**usual | arguments)
