@@ -21,8 +21,7 @@ x = layers.Conv2D(256, 9, padding="same", activation="relu")(x)
 primary = kc.PrimaryCapsule(
     num_types=8,
     padding="same",
-    scale=1 / 9,  # capsules that start too short learn nothing under this activation
-    kernel_initializer=keras.initializers.TruncatedNormal(stddev=0.2),
+    scale=1 / 3,  # capsules that start too short learn nothing under this activation
 )(x)
 primary = kc.PowerActivation(n=6)(primary)  # or kc.Squash(), or kc.CISquash(bar=6.5)
 capsules = kc.DynamicRouting(data.num_classes, capsule_dim=16, leaky=True)(primary)

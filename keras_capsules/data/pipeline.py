@@ -37,7 +37,7 @@ class Pipeline:
                 f"(images, seed). Received: {augment!r}"
             )
         self.split, self.seed, self.resize, self.crop = split, seed, resize, crop
-        self.batch_size = min(batch_size, len(split))
+        self.batch_size = batch_size
         self.batches_per_epoch = math.ceil(len(split) / self.batch_size)
         self.example = split.batch(np.arange(min(len(split), 256)))
         self.objects = objects and self.example.objects is not None

@@ -70,9 +70,11 @@ class DynamicRouting(KernelLayer):
         parents = (self.num_capsules, self.capsule_dim)
         if self.share_weights:
             shape, spread = (child_dim, *parents), 1 / math.sqrt(child_dim * self.capsule_dim)
-        else:  # under uniform couplings, a parent starts about as long as a child
+        else:
+            # A parent starts about as long as a child. With very many parents that would take
+            # votes so long that the routing saturates, so their number counts only up to a point.
             shape = (child_dim, *parents, count)
-            spread = self.num_capsules / math.sqrt(count * self.capsule_dim)
+            spread = min(self.num_capsules, 24) / math.sqrt(count * self.capsule_dim)
         self.kernel = self.add_kernel(shape, keras.initializers.RandomNormal(stddev=spread))
         self.bias = None
         if self.use_bias:

@@ -27,6 +27,8 @@ class PrimaryCapsule(KernelLayer):
         padding: `"valid"` or `"same"`.
         scale: Multiplies the convolution before the bias is added. The code of "Dynamic Routing
             Between Capsules" uses `1 / num_types`.
+        kernel_initializer: By default a normal distribution of deviation 0.1, or more for small
+            kernels. Keras's usual one gives capsules too short for the activations to pass on.
 
     >>> PrimaryCapsule()(keras.Input((20, 20, 256))).shape
     (None, 1152, 8)
@@ -40,7 +42,7 @@ class PrimaryCapsule(KernelLayer):
         strides: int | Sequence[int] = 2,
         padding: str = "valid",
         scale: float = 1.0,
-        kernel_initializer: Any = "glorot_uniform",
+        kernel_initializer: Any = None,
         bias_initializer: Any = "zeros",
         kernel_regularizer: Any = None,
         **kwargs: Any,
@@ -67,7 +69,9 @@ class PrimaryCapsule(KernelLayer):
         self.strides = per_axis("strides", self.strides, len(input_shape) - 2)
         self.grid(input_shape)
         filters = self.num_types * self.capsule_dim
-        self.kernel = self.add_kernel((*self.kernel_size, input_shape[-1], filters))
+        shape = (*self.kernel_size, input_shape[-1], filters)
+        spread = max(0.1, 2 / math.sqrt(math.prod(shape[:-1])))
+        self.kernel = self.add_kernel(shape, keras.initializers.RandomNormal(stddev=spread))
         self.bias = self.add_weight((filters,), self.bias_initializer, name="bias")
 
     def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:

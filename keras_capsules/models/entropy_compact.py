@@ -22,8 +22,8 @@ PRESETS: dict[str, dict] = {
 GRID = 7
 """The stem shrinks the image until neither side is longer than this."""
 
-MAX_MAPS = 256
-"""A backbone with more feature maps is projected down to this many."""
+BACKBONE_MAPS = 256
+"""A child sees one map alone, so a learned projection first mixes a backbone's into this many."""
 
 
 def entropy_compact(
@@ -80,6 +80,5 @@ def backbone_features(x: Tensor, backbone: keras.Model) -> Tensor:
         x = layers.Reshape((1, 1, -1), name="unpool")(x)
     if max(x.shape[1:3]) > GRID:
         x = layers.AveragePooling2D([-(-size // GRID) for size in x.shape[1:3]], name="pool")(x)
-    if x.shape[-1] > MAX_MAPS:
-        x = layers.Conv2D(MAX_MAPS, 1, use_bias=False, name="project")(x)
+    x = layers.Conv2D(BACKBONE_MAPS, 1, use_bias=False, name="project")(x)
     return layers.BatchNormalization(momentum=BATCH_NORM_MOMENTUM, name="backbone_norm")(x)

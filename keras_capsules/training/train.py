@@ -1,6 +1,7 @@
 """The way into training."""
 
 import contextlib
+import functools
 import itertools
 import tempfile
 from collections.abc import Mapping
@@ -97,7 +98,15 @@ def _all_gpus(model: object) -> contextlib.AbstractContextManager:
     chosen = isinstance(model, keras.Model) or tf.distribute.has_strategy()
     if chosen or keras.backend.backend() != "tensorflow" or len(gpu_names()) < 2:
         return contextlib.nullcontext()
-    return tf.distribute.MirroredStrategy().scope()
+    return _mirrored_strategy().scope()
+
+
+@functools.cache
+def _mirrored_strategy() -> Any:
+    """One for the process: the collectives of a second would clash with those of the first."""
+    import tensorflow as tf
+
+    return tf.distribute.MirroredStrategy()
 
 
 def _unused_path(name: str) -> Path:

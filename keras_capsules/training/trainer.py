@@ -32,7 +32,7 @@ class Trainer:
         resize, crop = _front(model)
         self.pipeline = Pipeline(
             plan.train,
-            recipe.batch_size,
+            _batch_size(recipe.batch_size, len(plan.train)),
             recipe.augment,
             plan.seed,
             resize,
@@ -152,6 +152,14 @@ def _leaves(layer: keras.Layer) -> Iterator[keras.Layer]:
         yield layer
     for inner in getattr(layer, "layers", ()):
         yield from _leaves(inner)
+
+
+def _batch_size(wanted: int, examples: int) -> int:
+    """No larger than the data needs, and the same on each device."""
+    import tensorflow as tf
+
+    devices = tf.distribute.get_strategy().num_replicas_in_sync
+    return -(-min(wanted, examples) // devices) * devices
 
 
 def _front(model: keras.Model) -> tuple[tuple[int, int] | None, tuple[int, int] | None]:

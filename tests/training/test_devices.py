@@ -1,7 +1,7 @@
 from tests.helpers import python
 
 TWO_DEVICES = """
-import sys
+import contextlib, sys
 import numpy as np, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
@@ -23,9 +23,10 @@ def fit(trainer, *args):
     return build(trainer, *args)
 
 kc.training.loop.Trainer.fit = fit
-for devices in (["CPU:0"], ["CPU:0", "CPU:1"]):
-    with tf.distribute.MirroredStrategy(devices).scope():
-        run = kc.train(data, "capsnet", out=f"{sys.argv[1]}/{len(devices)}", settings=settings)
+both = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+for count, scope in (1, contextlib.nullcontext()), (2, both.scope()):
+    with scope:
+        run = kc.train(data, "capsnet", out=f"{sys.argv[1]}/{count}", settings=settings)
     loss = float((run.path / "history.csv").read_text().split()[1].split(",")[2])
     weights = run.model.get_weights() + run.decoder.get_weights()
     runs.append((loss, [new - old for new, old in zip(weights, initial)]))
@@ -34,7 +35,7 @@ for one, two in zip(runs[0][1], runs[1][1]):
     assert np.abs(one - two).max() < 0.02 * np.abs(one).max()
 
 kc.training.loop.Trainer.fit = build
-with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+with both.scope():
     run = kc.train(data, out=f"{sys.argv[1]}/norm", settings={"epochs": 2, "model.width": 4})
 assert np.abs(run.model.get_layer("norm1").moving_mean.numpy()).max() > 0
 print("equal")
