@@ -1,9 +1,13 @@
 """Timing, peak memory and result files, for all the benchmarks."""
 
 import csv
+import os
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import keras
 
@@ -53,3 +57,23 @@ def append_row(path, row):
 def read_rows(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
+
+
+class Timed(NamedTuple):
+    seconds: float
+    peak_mb: int
+    epoch_ends: list[float]
+
+
+def timed_train(arguments, cwd):
+    """Run `keras-capsules train` from start to exit, passing its output on."""
+    launcher = Path(__file__).resolve().parents[1] / "keras_capsules_launcher.py"
+    command, began, ends = [sys.executable, launcher, "train", *arguments], time.perf_counter(), []
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
+        for line in process.stdout:
+            print(line, end="", flush=True)
+            ends += [time.perf_counter()] * line.startswith("epoch")
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"Failed: keras-capsules train {' '.join(arguments)}")
+    return Timed(round(time.perf_counter() - began, 1), usage.ru_maxrss // 1024, ends)

@@ -94,7 +94,8 @@ def _transforms(rows: Axis, columns: Axis) -> list[np.ndarray]:
     """The five constant matrices of `fourier_conv`, in the order in which it names them."""
     pairs = math.ceil(rows.size / 2)
     row_waves = np.exp(1j * np.pi * np.outer(np.arange(pairs) + 0.5, range(rows.size)) / pairs)
-    column_waves = np.exp(2j * np.pi * np.outer(*[range(columns.size)] * 2) / columns.size)
+    places = np.arange(columns.size)
+    column_waves = np.exp(2j * np.pi * np.outer(places, places) / columns.size)
 
     def two(z: np.ndarray, axis: int) -> np.ndarray:
         return np.stack([z.real, z.imag], axis)

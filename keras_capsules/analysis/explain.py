@@ -85,7 +85,7 @@ def _answers(
     labels: np.ndarray | None,
 ) -> Iterator[View]:
     def answer(row: np.ndarray) -> str:
-        return f"{literal(names[row.argmax()], 12)} ({row.max():.2f})"
+        return f"{literal(names[int(row.argmax())], 12)} ({row.max():.2f})"
 
     (found,) = capsules.layer_outputs(model, shown, OUTPUT)
     figure = plots.gallery(shown, [answer(row) for row in found], "Predicted class (score)")
@@ -95,7 +95,7 @@ def _answers(
     (found,) = capsules.layer_outputs(model, images, OUTPUT)
     if len(wrong := scores.confident_mistakes(found, labels)):
         present = [np.flatnonzero(each) if np.ndim(each) else [each] for each in labels[wrong]]
-        truths = [literal(", ".join(names[i] for i in each), 12) for each in present]
+        truths = [literal(", ".join(names[int(i)] for i in each), 12) for each in present]
         captions = [f"{answer(found[i])}\ntruly {t}" for i, t in zip(wrong, truths, strict=True)]
         figure = plots.gallery(images[wrong], captions, "The most confident mistakes")
         yield "mistakes", figure, {"mistakes": wrong}

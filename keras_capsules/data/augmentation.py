@@ -14,14 +14,14 @@ class Settings(BaseModel):
 class Augmentation(Settings):
     """Each range is drawn uniformly, for each image anew. By default nothing changes."""
 
-    scale: float = Field(0.0, ge=0, lt=1)
+    scale: float = Field(default=0.0, ge=0, lt=1)
     """Sizes run from `1 - scale` to `1 + scale`."""
-    shift: float = Field(0.0, ge=0, le=1)
+    shift: float = Field(default=0.0, ge=0, le=1)
     """The largest shift, as a share of the side."""
-    rotation: float = Field(0.0, ge=0, le=180)
+    rotation: float = Field(default=0.0, ge=0, le=180)
     """The largest rotation in degrees."""
-    shear: float = Field(0.0, ge=0, le=1)
-    pixel_shift: int = Field(0, ge=0)
+    shear: float = Field(default=0.0, ge=0, le=1)
+    pixel_shift: int = Field(default=0, ge=0)
     """The largest shift by whole pixels, which does not blur."""
     fill: Literal["auto", "zero", "edge"] = "auto"
     """What moves in from outside. `"auto"` is zero for images with black corners, like digits."""
@@ -29,9 +29,9 @@ class Augmentation(Settings):
     """Moves the crop, if there is one, from the centre to a random place."""
     flip: bool = False
     """Mirrors half of the images left to right."""
-    brightness: float = Field(0.0, ge=0, le=255)
+    brightness: float = Field(default=0.0, ge=0, le=255)
     """The most that is added to or taken from every pixel."""
-    contrast: float = Field(0.0, ge=0, le=1)
+    contrast: float = Field(default=0.0, ge=0, le=1)
     """Contrast factors run from `1 - contrast` to `1 + contrast`."""
     digit_distortions: Literal["none", "byerly", "mazzia"] = "none"
     """The baselines' rotation, shift, narrowing and erasing of MNIST digits."""

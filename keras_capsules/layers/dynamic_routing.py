@@ -68,12 +68,13 @@ class DynamicRouting(KernelLayer):
         check_capsules("DynamicRouting", input_shape, known_count=not self.share_weights)
         _, count, child_dim = input_shape
         parents = (self.num_capsules, self.capsule_dim)
+        shape: Shape = (child_dim, *parents)
         if self.share_weights:
-            shape, spread = (child_dim, *parents), 1 / math.sqrt(child_dim * self.capsule_dim)
+            spread = 1 / math.sqrt(child_dim * self.capsule_dim)
         else:
             # A parent starts about as long as a child. With very many parents that would take
             # votes so long that the routing saturates, so their number counts only up to a point.
-            shape = (child_dim, *parents, count)
+            shape = (*shape, count)
             spread = min(self.num_capsules, 24) / math.sqrt(count * self.capsule_dim)
         self.kernel = self.add_kernel(shape, keras.initializers.RandomNormal(stddev=spread))
         self.bias = None

@@ -148,7 +148,7 @@ def _typed(section: str, options: dict[str, Any], types: Mapping[str, Any]) -> d
 
 def _decoding_for(model: str | keras.Model) -> dict[str, Any]:
     """Image files are decoded to the size of a model that exists already."""
-    shape = model.input_shape if isinstance(model, keras.Function) else ()
+    shape: Any = model.input_shape if isinstance(model, keras.Function) else ()
     if len(shape) != 4 or None in shape[1:]:
         return {}
     return {"image_size": shape[1:3], "channels": shape[3]}

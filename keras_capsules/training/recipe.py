@@ -20,16 +20,16 @@ class Recipe(Settings):
     steps: Count | None = None
     image_budget: Count = 50_000
     evaluate_every: Count | None = None
-    average_last: int = Field(0, ge=0)
+    average_last: int = Field(default=0, ge=0)
     batch_size: Count = 64
 
-    learning_rate: float = Field(3e-3, gt=0, strict=True)
+    learning_rate: float = Field(default=3e-3, gt=0, strict=True)
     schedule: Literal["cosine", "constant", "exponential"] = "cosine"
     warmup: Share = 0.1
-    decay_rate: float = Field(0.96, gt=0, le=1)
+    decay_rate: float = Field(default=0.96, gt=0, le=1)
     decay_steps: Count | None = None
     min_learning_rate: Amount = 0.0
-    adam_epsilon: float = Field(1e-7, gt=0)
+    adam_epsilon: float = Field(default=1e-7, gt=0)
     adamw_decay: Amount = 0.0
     weight_averaging: Share = 0.0
     batch_norm_momentum: Share | None = 0.9
