@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import archspec.cpu.detect
+import keras
 
 from keras_capsules._types import Shape
 from keras_capsules.acceleration.fourier import axes_of
@@ -19,7 +20,7 @@ OVERHEAD = 20_000_000
 class Form(NamedTuple):
     """How to run a convolution."""
 
-    fourier: bool = False
+    method: Literal["direct", "fourier", "patches"] = "direct"
     dtype: str = "float32"
 
 
@@ -49,8 +50,15 @@ def cheapest_form(
     per_call = 1.5 * pixels * depth * filters * (rows.taps * columns.taps + 2 * MOVE)
     fourier = batch * per_image + per_call + OVERHEAD
 
-    costs = {Form(): direct, Form(fourier=True): fourier}
+    if keras.backend.backend() == "jax":
+        # XLA's own convolution is slow, above all its gradient for few channels. XLA gains nothing
+        # from bfloat16, and takes fresh memory for the transformed kernel in every call.
+        if channels <= 4:
+            return Form("patches")
+        return Form("fourier" if fourier + 3 * per_call < 2.5 * direct else "direct")
+
+    costs = {Form("direct"): direct, Form("fourier"): fourier}
     if bfloat16:
-        casts = MOVE * (2 * weights + batch * math.prod(input_shape[1:])) + OVERHEAD
+        casts = MOVE * (2 * weights + batch * math.prod(input_shape[1:])) + 2 * OVERHEAD
         costs |= {form._replace(dtype="bfloat16"): cost / 2 + casts for form, cost in costs.items()}
     return min(costs, key=costs.__getitem__)

@@ -2,17 +2,28 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 import keras
 from keras import ops
 
 from keras_capsules._types import Shape, Tensor
 from keras_capsules.acceleration.fourier import fourier_conv
+from keras_capsules.acceleration.patches import patch_conv
 from keras_capsules.acceleration.planning import Form, cheapest_form
 from keras_capsules.layers import PrimaryCapsule
 
 USUAL_BATCH = 128
 """What to plan for when the batch size is not known while tracing."""
+
+SMALL = 50_000
+"""With fewer values than this, setting up a fused batch norm takes longer than it saves."""
+
+METHODS: dict[str, Callable[..., Tensor]] = {
+    "direct": functools.partial(ops.conv, data_format="channels_last"),
+    "fourier": fourier_conv,
+    "patches": patch_conv,
+}
 
 
 class Wrapper(keras.Layer):
@@ -76,8 +87,7 @@ class FastConvolution(Wrapper):
 
     def _run(self, inputs: Tensor, form: Form) -> Tensor:
         layer = self.layer
-        convolve = functools.partial(ops.conv, data_format="channels_last")
-        outputs = (fourier_conv if form.fourier else convolve)(
+        outputs = METHODS[form.method](
             ops.cast(inputs, form.dtype),
             ops.cast(layer.kernel, form.dtype),
             layer.strides,
@@ -111,6 +121,8 @@ class FusedBatchNormalization(Wrapper):
         import tensorflow as tf
 
         layer = self.layer
+        if None not in inputs.shape and math.prod(inputs.shape) < SMALL:
+            return layer(inputs, training=training)
         learning = bool(training) and layer.trainable
         channels = inputs.shape[-1:]
         outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(

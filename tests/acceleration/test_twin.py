@@ -62,12 +62,16 @@ def test_frozen_layers_stay_frozen(rng):
     np.testing.assert_equal([layer.get_weights() for layer in frozen], before)
 
 
-def test_forms_follow_the_size_of_the_work():
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_forms_follow_the_size_of_the_work(backend, monkeypatch):
+    monkeypatch.setattr(keras.backend, "backend", lambda: backend)
+    narrow = "bfloat16" if backend == "tensorflow" else "float32"
     primary = (None, 20, 20, 256), (9, 9, 256, 256), (2, 2), "valid"
-    assert cheapest_form(128, *primary, bfloat16=True) == Form(True, "bfloat16")
-    assert cheapest_form(128, *primary, bfloat16=False) == Form(True, "float32")
-    assert cheapest_form(1, *primary, bfloat16=True) == Form(False, "float32")
-    assert not cheapest_form(128, (None, 28, 28, 64), (3, 3, 64, 64), (1, 1), "same", True).fourier
+    assert cheapest_form(128, *primary, bfloat16=True) == Form("fourier", narrow)
+    assert cheapest_form(128, *primary, bfloat16=False) == Form("fourier", "float32")
+    assert cheapest_form(1, *primary, bfloat16=True) == Form("direct", "float32")
+    pointwise = (None, 28, 28, 64), (1, 1, 64, 64), (1, 1), "same"
+    assert cheapest_form(128, *pointwise, bfloat16=True).method == "direct"
 
 
 def test_no_bfloat16_without_the_hardware_and_no_twin_on_a_gpu(monkeypatch, rng):
