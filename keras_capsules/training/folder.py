@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -21,7 +21,7 @@ HISTORY = "history.csv"
 FILE_LIST = "splits.csv"
 CURVES = "curves.png"
 CONFUSION = "confusion.png"
-_ALL = (CHECKPOINT, MODEL, DECODER, HISTORY, FILE_LIST, CURVES, CONFUSION, RECORD)
+_RESULTS = (CHECKPOINT, MODEL, DECODER, HISTORY, FILE_LIST, CURVES, CONFUSION)
 
 
 class RunFolder:
@@ -29,6 +29,17 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+
+    @classmethod
+    def new(cls, parent: Path, name: str) -> Self:
+        """Create a numbered folder that no other run has, even one started at the same moment."""
+        number = 1
+        while True:
+            try:
+                (path := parent / f"{name}-{number}").mkdir(parents=True)
+                return cls(path)
+            except FileExistsError:
+                number += 1
 
     def holds_run(self) -> bool:
         return (self.path / RECORD).is_file()
@@ -47,10 +58,11 @@ class RunFolder:
         ):
             raise FileExistsError(f"{self.path} exists and is not a run. Give another --out.")
 
-    def clear(self) -> None:
+    def claim(self, overwrite: bool) -> None:
         """Create the folder, and remove an earlier run's files but no others."""
+        self.check_free(overwrite)
         self.path.mkdir(parents=True, exist_ok=True)
-        for name in _ALL:
+        for name in (*_RESULTS, RECORD):
             (self.path / name).unlink(missing_ok=True)
 
     def read_record(self) -> dict[str, Any]:

@@ -25,9 +25,11 @@ class TrainingDiverged(RuntimeError):
 class Loop:
     """Alternates `fit` with validation and a checkpoint, then scores and saves the model."""
 
-    def __init__(self, plan: Plan, folder: files.RunFolder, display: Display) -> None:
-        self.plan, self.folder, self.display = plan, folder, display
-        self.trainer = Trainer(plan)
+    def __init__(
+        self, plan: Plan, trainer: Trainer, folder: files.RunFolder, display: Display
+    ) -> None:
+        self.plan, self.trainer, self.folder, self.display = plan, trainer, folder, display
+        self.reports: dict[str, Report | None] = {}
         self.scorer = Scorer(plan.model, plan.recipe.accelerate)
         self.history: list[dict[str, float]] = []
         self.last_test_errors: list[float] = []
@@ -50,8 +52,8 @@ class Loop:
     def run(self) -> dict[str, Any]:
         """Train to the end, and return the finished record."""
         plan, total = self.plan, self.trainer.total_steps
-        self._restore()
         self.folder.write_record(self.record)
+        self._restore()
         self._write_file_list()
         self.display.say(
             f"Training {plan.model.name} ({plan.model.count_params():,} parameters) on "

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +18,7 @@ from keras_capsules.training.plan import first_difference, make_plan
 from keras_capsules.training.progress import Display
 from keras_capsules.training.recipe import Recipe
 from keras_capsules.training.run import Run, load_run
+from keras_capsules.training.trainer import Trainer
 
 
 def train(
@@ -69,21 +69,23 @@ def train(
 
     with _all_gpus(model):
         plan = make_plan(data, model, recipe, seed, preset, settings or {}, start_from, saved)
-        folder = folder or RunFolder(_unused_path(plan.model.name))
-        if change := record and first_difference(saved, plan.settings):
-            raise ValueError(f"Cannot resume {folder.path}: {change}.")
         display = Display(verbose)
-        if record.get("status") == "finished":
-            display.summary(record, folder.path)
-            return load_run(folder.path)
+        if folder and record:
+            if change := first_difference(saved, plan.settings):
+                raise ValueError(f"Cannot resume {folder.path}: {change}.")
+            if record["status"] == "finished":
+                display.summary(record, folder.path)
+                return load_run(folder.path)
         if not isinstance(model, str | None):
             _check_savable(plan.model)
-        loop = Loop(plan, folder, display)
-        if not record:
-            folder.clear()
+        trainer = Trainer(plan)  # the last step that can refuse the arguments; now we may write
+        if folder is None:
+            folder = RunFolder.new(Path("runs"), plan.model.name)
+        elif not record:
+            folder.claim(overwrite)
         try:
             with display:
-                record = loop.run()
+                record = Loop(plan, trainer, folder, display).run()
         except (KeyboardInterrupt, OSError) as error:
             error.add_note(f"Go on with: keras-capsules train --resume --out {folder.path}")
             raise
@@ -107,11 +109,6 @@ def _mirrored_strategy() -> Any:
     import tensorflow as tf
 
     return tf.distribute.MirroredStrategy()
-
-
-def _unused_path(name: str) -> Path:
-    paths = (Path("runs", f"{name}-{number}") for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
 
 
 def _check_savable(model: keras.Model) -> None:

@@ -195,3 +195,15 @@ def test_code_in_someone_elses_run_is_not_run(run, tmp_path):
     model.save(tmp_path / "model.keras")
     with pytest.raises(ValueError, match="Cannot open"):
         kc.load_run(tmp_path)
+
+
+def test_several_steps_in_each_call_as_on_a_gpu_change_no_weight(train, digits, monkeypatch):
+    weights = []
+    for name, gpus in ("cpu", []), ("gpu", ["a GPU"]):
+        monkeypatch.setattr(kc.training.trainer, "gpu_names", lambda gpus=gpus: gpus)
+        keras.utils.set_random_seed(0)
+        settings = {"epochs": 2, "batch_size": 14}  # 20 steps an epoch, which 16 does not divide
+        weights.append(
+            train(digits, tiny_model((14, 14, 1), 10), settings, name).model.get_weights()
+        )
+    assert_close(weights[1][0], weights[0][0], 1e-5)
