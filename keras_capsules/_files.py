@@ -24,11 +24,12 @@ def atomically(path: Path) -> Iterator[Path]:
 
 
 def csv_writer(file: TextIO) -> Callable[[Iterable[Any]], None]:
-    """A function that writes a row. Text that a spreadsheet would run gets a leading quote."""
+    """A function that writes a row, whose text stays text."""
     writer = csv.writer(file, lineterminator="\n")
-
-    def as_text(cell: Any) -> Any:
-        risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{cell}" if risky else cell
-
     return lambda row: writer.writerow(map(as_text, row))
+
+
+def as_text(cell: Any) -> Any:
+    """Text that a spreadsheet would run gets a leading quote."""
+    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky else cell

@@ -55,6 +55,10 @@ def export_model(
         raise FileExistsError(f"{path} exists. Give another --out, or --overwrite to replace it.")
     if path.is_dir() and not (path / "saved_model.pb").exists():
         raise FileExistsError(f"{path} is a folder but not an export, so it is not replaced.")
+    if None in model.input_shape[1:]:
+        raise ValueError(
+            f"An export needs a fixed image size. The model takes {model.input_shape}."
+        )
     classes = model.output_shape[-1]
     names = [str(name) for name in (range(classes) if class_names is None else class_names)]
     if len(names) != classes:

@@ -58,8 +58,11 @@ def check_in_fresh_process(models, format, folder, rng):
 
 
 @pytest.mark.parametrize("format", export.FORMATS)
-def test_every_model_matches_without_this_package(format, tmp_path, rng):
-    check_in_fresh_process([small_model(name) for name in kc.list_models()], format, tmp_path, rng)
+def test_every_model_matches_without_this_package(format, run, tmp_path, rng):
+    trained = kc.with_new_classes(
+        run.model, 3
+    )  # its batch-norm statistics are not the initial ones
+    check_in_fresh_process([*map(small_model, kc.list_models()), trained], format, tmp_path, rng)
 
 
 @pytest.mark.slow

@@ -116,12 +116,17 @@ def _children(
         maps = capsules.activation_maps(model, shown)
         yield "activation_maps", plots.activation_maps(_seen(model, shown), maps), {"maps": maps}
     compared = {"this model": model} if find_layer(model, capsules.CHILDREN) else {}
+    for name, other in others.items():
+        if not find_layer(other, capsules.CHILDREN) or other.input_shape != model.input_shape:
+            raise ValueError(
+                f"To be compared, {name} needs child capsules and the same image size."
+            )
     ordered = {
         name: capsules.ordered_activations(each, sample)
         for name, each in (compared | dict(others)).items()
     }
     if ordered:
-        arrays = {"ordered_activations": np.array(ordered.get("this model", []))}
+        arrays = {f"ordered_activations of {name}": each for name, each in ordered.items()}
         yield "ordered_activations", plots.ordered_activations(ordered), arrays
 
 

@@ -35,6 +35,8 @@ def from_arrays(
     reference, train_labels = pairs["train"]
     class_names = [str(label) for label in np.unique(train_labels)]
     check_class_count(len(class_names), "y_train")
+    if reference.dtype.kind in "iu" and reference.max() == 1:
+        raise ValueError("x_train holds only the integers 0 and 1. If 1 is white, give floats.")
 
     splits = {}
     for name, (images, labels) in pairs.items():
@@ -103,8 +105,8 @@ def checked_images(images: Any, name: str) -> np.ndarray:
 
 
 def is_unit_range(images: np.ndarray) -> bool:
-    """Whether the pixels run from 0 to 1. Resampling can overshoot that a little."""
-    return bool(images.max() < 2)
+    """Whether floats or booleans run from 0 to 1. Resampling can overshoot that a little."""
+    return images.dtype.kind in "bf" and bool(images.max() < 2)
 
 
 def to_pixels(images: np.ndarray) -> np.ndarray:

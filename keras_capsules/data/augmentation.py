@@ -30,10 +30,10 @@ class Augmentation(Settings):
     flip: bool = False
     """Mirrors half of the images left to right."""
     brightness: float = Field(default=0.0, ge=0, le=255)
-    """The most that is added to or taken from every pixel."""
+    """The most that is added to or taken from every pixel; less if the brightest is below 255."""
     contrast: float = Field(default=0.0, ge=0, le=1)
     """Contrast factors run from `1 - contrast` to `1 + contrast`."""
-    digit_distortions: Literal["none", "byerly", "mazzia"] = "none"
+    digit_distortions: Literal["byerly", "mazzia"] | None = None
     """The baselines' rotation, shift, narrowing and erasing of MNIST digits."""
 
 

@@ -33,11 +33,11 @@ def from_folder(
 def split_folders(root: Path) -> dict[str, Path]:
     """The folder of each split. Class folders alone are all for training."""
     folders = visible(root)[0]
-    named = [each for each in folders if each.name.lower() in _SPLIT_NAMES]
-    # A class may be called "train" too; but it holds images, where a split holds folders.
-    if not any(visible(each)[0] and not visible(each)[1] for each in named):
+    named = [each for each in folders if _split_name(each)]
+    splits = {_split_name(each): each for each in named}
+    # One class may be called "train" too; but it holds images, where a split holds folders.
+    if len(splits) < 2 and not any(visible(each)[0] and not visible(each)[1] for each in named):
         return {"train": root}
-    splits = {_SPLIT_NAMES[each.name.lower()]: each for each in named}
     if strays := [each for each in folders if each not in splits.values() and find_images(each)]:
         raise ValueError(
             f"{strays[0]} lies beside the split folders. Expected one each of train, val and "
@@ -70,6 +70,12 @@ def read_splits(
         split: Split(images[rows], labels, split == "train", paths[rows])
         for split, (rows, labels) in parts.items()
     }
+
+
+def _split_name(folder: Path) -> str:
+    """Which split a folder such as `Train`, `seg_test` or `training_set` is, if any."""
+    last_word = folder.name.lower().removesuffix("_set").rpartition("_")[2]
+    return _SPLIT_NAMES.get(last_word, "")
 
 
 def _class_folders(folder: Path) -> list[Path]:

@@ -23,10 +23,11 @@ MAX_PIXELS = 170_000_000
 MAX_SIDE = 1024
 DEFAULT_SIDE = 64
 
-_LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "icon\r", "license", "readme"}
+_LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "icon\r"}
 _NOT_IMAGES = {
     *(".aae", ".csv", ".db", ".html", ".ini", ".ipynb", ".json", ".lnk", ".log", ".md", ".py"),
     *(".toml", ".tsv", ".txt", ".url", ".xls", ".xlsx", ".xml", ".xmp", ".yaml", ".yml", ".zip"),
+    *("license", "readme"),
 }
 
 
@@ -40,8 +41,13 @@ def visible(folder: Path) -> tuple[list[Path], list[Path]]:
         and not entry.name.endswith("Zone.Identifier")
     )
     files = [each for each in entries if not each.is_dir()]
-    images = [each for each in files if each.suffix.lower() not in _NOT_IMAGES]
-    return [each for each in entries if each.is_dir()], images
+    images = [each for each in files if (each.suffix or each.name).lower() not in _NOT_IMAGES]
+    return [each for each in entries if each.is_dir() and not _holds_runs(each)], images
+
+
+def _holds_runs(folder: Path) -> bool:
+    """A run may have been written into the folder that it was trained on."""
+    return any(folder.glob("*/run.json" if folder.name == "runs" else "run.json"))
 
 
 def find_images(path: Path) -> list[Path]:

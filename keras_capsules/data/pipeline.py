@@ -12,7 +12,7 @@ from keras_capsules._types import Tensor
 from keras_capsules.data import transforms
 from keras_capsules.data.augmentation import Augmentation
 from keras_capsules.data.digit_distortions import distort_digits
-from keras_capsules.data.splits import Split
+from keras_capsules.data.splits import Split, evenly_spread
 
 Augment = Augmentation | Callable[[Tensor, Tensor], Tensor] | None
 
@@ -39,14 +39,11 @@ class Pipeline:
         self.split, self.seed, self.resize, self.crop = split, seed, resize, crop
         self.batch_size = batch_size
         self.batches_per_epoch = math.ceil(len(split) / self.batch_size)
-        self.example = split.batch(np.arange(min(len(split), 256)))
+        self.example = split.batch(evenly_spread(len(split), 256))
         self.objects = objects and self.example.objects is not None
         self.custom = augment if callable(augment) else None
-        self.settings = augment if isinstance(augment, Augmentation) else Augmentation()
-        if self.settings.fill == "auto":
-            corners = self.example.images[:, [0, 0, -1, -1], [0, -1, 0, -1]]
-            fill = "zero" if np.mean(corners == 0) > 0.9 else "edge"
-            self.settings = self.settings.model_copy(update={"fill": fill})
+        settings = augment if isinstance(augment, Augmentation) else Augmentation()
+        self.settings = _fitted(settings, self.example.images)
         self._order = functools.lru_cache(2)(self._shuffled)
         self._traced = tf.function(self._batch, autograph=False)
 
@@ -102,12 +99,20 @@ class Pipeline:
             images = tf.image.resize(images, self.resize)
         if self.custom:
             images = self.custom(images, seed)
-        if settings.digit_distortions != "none":
+        if settings.digit_distortions:
             images = distort_digits(images, seed, settings.digit_distortions == "mazzia")
         images = transforms.random_affine(images, seed, settings)
         if self.crop:
             images = transforms.crop(images, seed, self.crop, settings.random_crop)
         return transforms.flip_and_light(images, seed, settings)
+
+
+def _fitted(settings: Augmentation, images: np.ndarray) -> Augmentation:
+    """Choose the fill, and keep the brightness from drowning dim images such as 12-bit ones."""
+    black_corners = np.mean(images[:, [0, 0, -1, -1], [0, -1, 0, -1]] == 0) > 0.9
+    fill = settings.fill if settings.fill != "auto" else "zero" if black_corners else "edge"
+    brightness = settings.brightness * min(float(images.max()) / 255, 1)
+    return settings.model_copy(update={"fill": fill, "brightness": brightness})
 
 
 def _repeated(value: tf.Tensor) -> tf.data.Dataset:

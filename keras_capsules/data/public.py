@@ -1,5 +1,6 @@
 """Data from tensorflow-datasets."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,7 @@ def from_tfds(
         and isinstance(features[label_key], tfds.features.ClassLabel)
     ):
         raise ValueError(f"{name!r} is not a data set of images with one class each.")
+    tfds.display_progress_bar(sys.stderr.isatty())
     config = tfds.download.DownloadConfig(manual_dir=data_dir, try_download_gcs=False)
     try:
         builder.download_and_prepare(download_config=config)

@@ -56,24 +56,23 @@ def load_data(source: StrPath | None = None, **options: Any) -> Data:
     options = {key: value for key, value in options.items() if value is not None}
     for option in options:
         check_choice(f"option for {kind} data", option, _OPTIONS_BY_KIND[kind])
-    if "data_dir" in options:
-        if not Path(options["data_dir"]).is_dir():
-            raise ValueError(f"The data folder {options['data_dir']} does not exist.")
-        options["data_dir"] = str(Path(options["data_dir"]).resolve())
+    data_dir = options.pop("data_dir", None)  # needed once, so not among the options that are kept
+    if data_dir is not None and not (data_dir := Path(data_dir).expanduser().resolve()).is_dir():
+        raise ValueError(f"The data folder {data_dir} does not exist.")
     if "digits" in options:
         options["digits"] = locate(options["digits"])[0]
 
     rest = dict(options)
     cameras = rest.pop("cameras", None)
     if kind == "multimnist":
-        digits = load_data(rest.pop("digits", "mnist"), data_dir=rest.pop("data_dir", None))
+        digits = load_data(rest.pop("digits", "mnist"), data_dir=data_dir)
         data = multimnist(digits, **rest)
     elif kind == "folder":
         data = from_folder(Path(source), **rest)
     elif kind == ".npz":
         data = from_arrays(**read_npz(_npz_path(source)))
     else:
-        data = from_tfds(source, **rest)
+        data = from_tfds(source, data_dir, **rest)
     if cameras is not None:
         data = _first_cameras(data, cameras)
     return dataclasses.replace(data, source=source, options=options)

@@ -52,10 +52,13 @@ class Split:
             self, images=self.images[indices], labels=self.labels[indices], paths=paths
         )
 
-    def hold_out(self, share: float, seed: int = 0) -> tuple[Self, Self | None]:
+    def hold_out(
+        self, share: float, seed: int = 0, seen: np.ndarray | None = None
+    ) -> tuple[Self, Self | None]:
         """Set aside that share of each class, and return the rest and the part set aside.
 
         Every class of two or more images is on both sides. A share of 0 sets nothing aside.
+        Images that `seen` marks, because the model has been trained on them, are never set aside.
         """
         if not 0 <= share < 1:
             raise ValueError(f"The share must be at least 0 and below 1. Received: {share!r}")
@@ -63,7 +66,8 @@ class Split:
         held = np.zeros(len(order), bool)
         for label in np.unique(self.labels) if share else ():
             members = order[self.labels[order] == label]
-            held[members[: min(max(round(share * len(members)), 1), len(members) - 1)]] = True
+            count = min(max(round(share * len(members)), 1), len(members) - 1)
+            held[(members if seen is None else members[~seen[members]])[:count]] = True
         if not held.any():
             return self, None
         aside = dataclasses.replace(self.subset(np.flatnonzero(held)), training=False)

@@ -4,6 +4,7 @@ Each takes `(..., dim)` and computes in float32 or wider. The papers' own forms 
 length, so they are NaN at zero; these are rearranged to stay finite, gradients included.
 """
 
+import keras
 from keras import ops
 
 from keras_capsules._types import Tensor
@@ -11,6 +12,8 @@ from keras_capsules.ops.numerics import at_least_float32
 
 MIN_SQUARED_LENGTH = 1e-24
 """The square root has an infinite slope at zero, so shorter capsules count as this long."""
+
+_savable = keras.saving.register_keras_serializable(package="keras_capsules")
 
 
 def length(capsules: Tensor, keepdims: bool = False) -> Tensor:
@@ -23,6 +26,7 @@ def length(capsules: Tensor, keepdims: bool = False) -> Tensor:
     return ops.sqrt(ops.maximum(squared, MIN_SQUARED_LENGTH))
 
 
+@_savable
 def squash(capsules: Tensor) -> Tensor:
     """Map length n to n² / (1 + n²) ("Dynamic Routing Between Capsules").
 
@@ -32,6 +36,7 @@ def squash(capsules: Tensor) -> Tensor:
     return power_activation(capsules, n=1)
 
 
+@_savable
 def power_activation(capsules: Tensor, n: float = 6) -> Tensor:
     """Squash, then raise the length to the power `n` ("Reducing the dilution", Eq. 15 to 17).
 
@@ -45,6 +50,7 @@ def power_activation(capsules: Tensor, n: float = 6) -> Tensor:
     return at_least_float32(capsules) * gain
 
 
+@_savable
 def ci_squash(capsules: Tensor, bar: float = 6.5, power: float = 3) -> Tensor:
     """Map length n to (min(n, bar) / bar) ** power ("Reducing the dilution", Eq. 14).
 
@@ -56,6 +62,7 @@ def ci_squash(capsules: Tensor, bar: float = 6.5, power: float = 3) -> Tensor:
     return at_least_float32(capsules) * (ops.power(norm / ceiling, power - 1) / ceiling)
 
 
+@_savable
 def exponential_squash(capsules: Tensor) -> Tensor:
     """Map length n to 1 - exp(-n) ("Efficient-CapsNet").
 

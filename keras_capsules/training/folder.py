@@ -1,5 +1,6 @@
 """The files of a run. Each is replaced whole or not at all."""
 
+import csv
 import json
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -9,7 +10,7 @@ from typing import Any, Self
 import keras
 import numpy as np
 
-from keras_capsules._files import PARTIAL, atomically, csv_writer
+from keras_capsules._files import PARTIAL, as_text, atomically, csv_writer
 
 FORMAT_VERSION = 1
 
@@ -94,6 +95,15 @@ class RunFolder:
             for row in (header, *rows):
                 write(row)
 
+    def listed(self, paths: Iterable[str], split: str) -> np.ndarray:
+        """Which of the image files the run's list has in that split."""
+        rows = []
+        if (self.path / FILE_LIST).exists():
+            with (self.path / FILE_LIST).open(encoding="utf-8-sig", newline="") as file:
+                rows = list(csv.DictReader(file))
+        found = {row.get("path") for row in rows if row.get("split") == split}
+        return np.array([as_text(path) in found for path in paths], bool)
+
     def write_model(self, name: str, model: keras.Model) -> None:
         with atomically(self.path / name) as partial:
             model.save(partial)
@@ -104,6 +114,8 @@ class RunFolder:
             return keras.saving.load_model(self.path / name, compile=False, safe_mode=True)
         except (TypeError, KeyError, ValueError, zipfile.BadZipFile) as error:
             reason = str(error).strip().split("\n")[0][:300]
+            if isinstance(error, TypeError):
+                reason = "import its own layers first, registered with register_keras_serializable."
             raise ValueError(f"Cannot open {self.path / name}: {reason}") from error
 
     def write_checkpoint(self, variables: Sequence[keras.Variable], state: list) -> None:

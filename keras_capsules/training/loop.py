@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import textwrap
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -55,10 +56,11 @@ class Loop:
         self.folder.write_record(self.record)
         self._restore()
         self._write_file_list()
+        names = textwrap.shorten(", ".join(plan.data.class_names), 60, placeholder=" ...")
         self.display.say(
             f"Training {plan.model.name} ({plan.model.count_params():,} parameters) on "
             f"{len(plan.train):,} images of {'x'.join(map(str, plan.data.image_shape))} in "
-            f"{plan.data.num_classes} classes\nDevice: {self.record['hardware']}"
+            f"{plan.data.num_classes} classes ({names})\nDevice: {self.record['hardware']}"
             + (f"\nResuming from step {self.step}" if self.step else "")
         )
         while self.step < total:

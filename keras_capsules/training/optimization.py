@@ -73,10 +73,11 @@ def make_loss(model: keras.Model, recipe: Recipe, image_shape: ImageShape) -> An
     if isinstance(layer, CapsuleLength):
         return MarginLoss(scale=1 / (2 * classes) if recipe.margin_loss == "averaged" else 1)
 
+    last = model.layers[-1]
     crossentropy, from_logits = keras.losses.categorical_crossentropy, True
-    if getattr(layer, "activation", None) is keras.activations.sigmoid:
-        crossentropy, from_logits = keras.losses.binary_crossentropy, False
-    elif model.layers[-1] is layer:  # a user's model may end in a softmax of any kind, or in none
+    if getattr(last, "activation", None) is keras.activations.sigmoid:
+        crossentropy, from_logits = keras.losses.binary_crossentropy, last is not layer
+    elif last is layer:  # a user's model may end in a softmax of any kind, or in none
         probe = np.random.default_rng(0).uniform(0, 255, (2, *image_shape)).astype("float32")
         scores = ops.convert_to_numpy(view(model, [OUTPUT])(probe)[OUTPUT]).astype("float32")
         from_logits = not (scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.02))

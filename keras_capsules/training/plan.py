@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -16,9 +16,10 @@ from keras_capsules.data import Data, Split, load_data
 from keras_capsules.data.sources import OPTION_TYPES, SAMPLE, locate
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
 from keras_capsules.models.catalogue import option_types
+from keras_capsules.training.folder import RunFolder
 from keras_capsules.training.recipe import Recipe
 from keras_capsules.training.recipes import default_recipe, read_recipe
-from keras_capsules.training.run import load_run
+from keras_capsules.training.run import Run, load_run
 
 OWN_MODEL = "(not from the catalogue)"
 
@@ -48,21 +49,18 @@ def make_plan(
     saved: Mapping[str, Any],
 ) -> Plan:
     """Fill what `train` was not given from a resumed run's `saved` settings, or by default."""
-    seed = saved.get("seed", 0) if seed is None else seed
-    if not isinstance(seed, int) or not 0 <= seed < 2**32:
-        raise ValueError(f"The seed must be an integer from 0 to {2**32 - 1}. Received: {seed!r}")
     start_from = start_from or saved.get("start_from")
     if start_from and model is not None:
         raise ValueError("A run that starts from an earlier one takes its model: give only one.")
     earlier = load_run(start_from) if start_from else None
+    if seed is None:  # an earlier run's seed keeps its training images out of the validation share
+        seed = saved.get("seed", earlier.record["seed"] if earlier else 0)
+    if not isinstance(seed, int) or not 0 <= seed < 2**32:
+        raise ValueError(f"The seed must be an integer from 0 to {2**32 - 1}. Received: {seed!r}")
+
     source = data.source if isinstance(data, Data) else locate(data or saved.get("data"))[0]
     data_name = "mnist" if source == SAMPLE else source
-
-    given = earlier.model if earlier else model
-    if given is None and saved.get("model") == OWN_MODEL:
-        raise ValueError("This run trains a model of your own: give it to `train` again.")
-    if given is None:
-        given = saved.get("model") or f"entropy_{'capsnet' if data_name == 'mnist' else 'compact'}"
+    given = earlier.model if earlier else model or _default_model(data_name, saved)
     name = given if isinstance(given, str) else given.name
     options = _section(changes, "model")
     if isinstance(given, str):
@@ -71,14 +69,7 @@ def make_plan(
         options = _typed("model", options, option_types(name))
     elif preset or options:
         raise ValueError("Presets and model options apply only to a model that is given by name.")
-
-    base = Recipe.model_validate(saved["recipe"]) if saved else default_recipe(name, preset)
-    if not isinstance(recipe, Recipe):
-        recipe = base if recipe is None else read_recipe(recipe, base)
-    own = {key: changes[key] for key in changes if not key.startswith(("model.", "data."))}
-    recipe = recipe.replace(own)
-    for model_name in recipe.model_options:
-        check_choice("model", model_name, list_models())
+    recipe = _recipe(recipe or saved.get("recipe"), default_recipe(name, preset), changes)
 
     data_options = _typed("data", _section(changes, "data"), OPTION_TYPES)
     if not isinstance(data, Data):
@@ -87,14 +78,13 @@ def make_plan(
         data = load_data(source, **fitted | kept | data_options)
     elif data_options:
         raise ValueError("Data options apply only to data that is given by its name or path.")
-    train, validation = data.train, data.validation
-    if validation is None:
-        train, validation = train.hold_out(recipe.validation, seed)
+    train, validation = _splits(data, recipe, seed, earlier)
 
     keras.utils.set_random_seed(seed)
     if isinstance(given, str):
         kept = saved.get("model_options", {}) if name == saved.get("model") else {}
-        options = recipe.model_options.get(name, {}) | kept | options
+        of_recipe = _typed("model", recipe.model_options.get(name, {}), option_types(name))
+        options = of_recipe | kept | options
         built = create_model(name, data.image_shape, data.num_classes, preset, **options)
     elif earlier and earlier.class_names != data.class_names:
         built = with_new_classes(given, data.num_classes)
@@ -110,12 +100,41 @@ def make_plan(
         "preset": preset,
         "model_options": options,
         "start_from": earlier and str(earlier.path.resolve()),
-        "architecture": _architecture(built),
         "recipe": recipe.model_dump(),
         "seed": seed,
+        "architecture": _architecture(built),
     }
     plain = json.loads(json.dumps(settings, default=lambda value: type(value).__name__))
     return Plan(data, train, validation, built, recipe, seed, plain)
+
+
+def _default_model(data_name: str | None, saved: Mapping[str, Any]) -> str:
+    if saved.get("model") == OWN_MODEL:
+        raise ValueError("This run trains a model of your own: give it to `train` again.")
+    return saved.get("model", "entropy_capsnet" if data_name == "mnist" else "entropy_compact")
+
+
+def _recipe(given: Any, default: Recipe, changes: Mapping[str, Any]) -> Recipe:
+    if isinstance(given, Recipe | dict):
+        recipe = Recipe.model_validate(given)
+    else:
+        recipe = default if given is None else read_recipe(given, default)
+    own = {key: changes[key] for key in changes if not key.startswith(("model.", "data."))}
+    recipe = recipe.replace(own)
+    for name in recipe.model_options:
+        check_choice("model", name, list_models())
+    return recipe
+
+
+def _splits(
+    data: Data, recipe: Recipe, seed: int, earlier: Run | None
+) -> tuple[Split, Split | None]:
+    if data.validation is not None:
+        return data.train, data.validation
+    seen = None
+    if earlier and data.train.paths is not None:
+        seen = RunFolder(earlier.path).listed(data.train.paths, "train")
+    return data.train.hold_out(recipe.validation, seed, seen)
 
 
 def first_difference(old: Any, new: Any, key: str = "") -> str | None:
@@ -138,6 +157,8 @@ def _typed(section: str, options: dict[str, Any], types: Mapping[str, Any]) -> d
     for key, value in options.items():
         check_choice(f"{section} option", key, types)
         adapter = TypeAdapter(types[key], config=ConfigDict(arbitrary_types_allowed=True))
+        if isinstance(value, str) and types[key] == Sequence[str]:
+            value = [value]
         try:
             checked[key] = adapter.validate_python(value)
         except ValidationError as error:

@@ -62,6 +62,10 @@ class Recipe(Settings):
             if table == "class_weights" and inner:
                 weights = values[table] if isinstance(values[table], dict) else {}
                 values[table] = weights | {inner: value}
+            elif key == "model_options" and isinstance(value, dict):
+                for model, options in value.items():
+                    kept = values[key].get(model, {})
+                    values[key][model] = kept | options if isinstance(options, dict) else options
             elif key == "augment" and value is None:
                 values[key] = {}
             else:

@@ -109,23 +109,29 @@ class Run:
         if data is None and settings["data"] is None:
             raise ValueError("This run was trained on arrays in memory, so give data to score.")
         source = locate(data or settings["data"])[0]
-        if source == settings["data"]:
-            options = settings["data_options"] | options
-            if not {"test", "validation"} & settings["data_contents"].keys():
-                return self._validation_share(load_data(source, **options))
-        return load_test_split(source, self.image_shape, self.class_names, **options)
-
-    def _validation_share(self, data: Data) -> Split:
-        settings = self.record["settings"]
-        if not settings["data_contents"]["train"].endswith(data.train.checksum()):
-            raise ValueError(
-                f"{data.source} has changed since training, so its validation images cannot be "
-                "told from the rest. Give other data to score."
-            )
-        _, split = data.train.hold_out(settings["recipe"]["validation"], settings["seed"])
-        if split is None:
-            raise ValueError(f"The run was trained on all of {data.source}. Give other data.")
+        contents, own = settings["data_contents"], source == settings["data"]
+        options = settings["data_options"] | options if own else options
+        only_training = not {"test", "validation"} & contents.keys()
+        if own and only_training and locate(source)[1] != "folder":
+            return self._validation_share(load_data(source, **options).train)
+        split = load_test_split(source, self.image_shape, self.class_names, **options)
+        if only_training and (own or contents["train"].endswith(split.checksum())):
+            return self._validation_share(split)
         return split
+
+    def _validation_share(self, split: Split) -> Split:
+        """The part of the run's training data that it set aside."""
+        settings, held = self.record["settings"], None
+        if split.paths is not None:
+            held = split.subset(RunFolder(self.path).listed(split.paths, "validation"))
+        elif settings["data_contents"]["train"].endswith(split.checksum()):
+            _, held = split.hold_out(settings["recipe"]["validation"], settings["seed"])
+        if not held:
+            raise ValueError(
+                "The run's data has no test split, and either it has changed or the run set none "
+                "of it aside. Give other data to score."
+            )
+        return held
 
 
 def load_run(path: StrPath) -> Run:

@@ -12,7 +12,7 @@ import keras
 from keras_capsules._types import StrPath
 from keras_capsules.data import Data
 from keras_capsules.hardware import gpu_names
-from keras_capsules.training.folder import RunFolder
+from keras_capsules.training.folder import MODEL, RunFolder
 from keras_capsules.training.loop import Loop
 from keras_capsules.training.plan import first_difference, make_plan
 from keras_capsules.training.progress import Display
@@ -61,6 +61,8 @@ def train(
     """
     if resume and (out is None or overwrite):
         raise ValueError("--resume needs the run's folder as --out, and excludes --overwrite.")
+    if start_from and out is not None and Path(start_from).resolve() == Path(out).resolve():
+        raise ValueError("--out must differ from --from, or a crash would lose the earlier model.")
     folder = RunFolder(Path(out)) if out is not None else None
     record = folder.read_record() if folder and resume and folder.holds_run() else {}
     if folder and not record:
@@ -76,8 +78,8 @@ def train(
             if record["status"] == "finished":
                 display.summary(record, folder.path)
                 return load_run(folder.path)
-        if not isinstance(model, str | None):
-            _check_savable(plan.model)
+        if isinstance(model, keras.Model) or any(map(callable, (settings or {}).values())):
+            _check_savable(plan.model, display)
         trainer = Trainer(plan)  # the last step that can refuse the arguments; now we may write
         if folder is None:
             folder = RunFolder.new(Path("runs"), plan.model.name)
@@ -111,7 +113,15 @@ def _mirrored_strategy() -> Any:
     return tf.distribute.MirroredStrategy()
 
 
-def _check_savable(model: keras.Model) -> None:
-    """Find out now, rather than after training, if a user's model cannot be saved."""
+def _check_savable(model: keras.Model, display: Display) -> None:
+    """Find out now, rather than after training, if a user's model cannot be saved or opened."""
     with tempfile.TemporaryDirectory() as scratch:
-        model.save(Path(scratch, "model.keras"))
+        folder = RunFolder(Path(scratch))
+        folder.write_model(MODEL, model)
+        try:
+            folder.read_model(MODEL)
+        except ValueError:
+            display.say(
+                "Warning: this run will open only where the model's own layers and functions are "
+                "registered with keras.saving.register_keras_serializable, and never with a lambda."
+            )

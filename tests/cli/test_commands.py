@@ -78,11 +78,11 @@ def test_export_and_explain(command, run, tmp_path):
 
 def test_settings_reach_the_recipe_and_the_model(command, digits_file, tmp_path):
     (tmp_path / "mine.toml").write_text("batch_size = 100\nsteps = 9")
-    options = ["--set", "model.width=2", "--set", "model.terms=divergence,parent_entropy"]
+    options = ["--set", "model.width=2", "--set", "model.terms=divergence"]
     command("train", digits_file, "--recipe", "mine.toml", "--steps", 1, *options, "--out", "run")
     run = kc.load_run("run")
     assert (run.record["steps"], run.record["settings"]["recipe"]["batch_size"]) == (1, 100)
-    assert run.model.get_layer("scores").terms == ("divergence", "parent_entropy")
+    assert run.model.get_layer("scores").terms == ("divergence",)
 
 
 @pytest.mark.parametrize(

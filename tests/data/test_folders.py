@@ -87,8 +87,15 @@ def test_split_folders_are_honoured(tmp_path):
     assert (len(data.train), len(data.validation), data.test.labels.tolist()) == (10, 4, [1] * 3)
 
 
-def test_a_class_may_be_called_train(tmp_path):
-    assert kc.load_data(write_folders(tmp_path, ["bus", "train"])).class_names == ["bus", "train"]
+def test_a_class_may_be_called_train_or_license(tmp_path):
+    names = ["license", "train"]
+    assert kc.load_data(write_folders(tmp_path, names)).class_names == names
+
+
+@pytest.mark.parametrize("names", [("train", "test"), ("seg_train", "seg_test")])
+def test_splits_without_class_folders_are_not_taken_for_classes(names, tmp_path):
+    with pytest.raises(ValueError, match="in no class folder"):
+        kc.load_data(write_folders(tmp_path, names))
 
 
 def huge_png(side):

@@ -83,6 +83,11 @@ def test_augmented_digits_change_with_the_seed_and_keep_most_ink(recipe, digits)
     assert 0.75 < images.sum() / digits.images.sum() < 1.1
 
 
+def test_brightness_does_not_drown_dim_images():
+    dim = kc.Split(np.full((50, 2, 2, 1), 16.0), np.arange(50))
+    assert 0 < np.abs(first_images(dim, kc.Augmentation(brightness=51)) - 16).max() <= 16 / 5
+
+
 def test_nothing_is_flipped_unless_asked(digits):
     np.testing.assert_array_equal(first_images(digits, kc.Augmentation()), digits.images)
     assert not any(kc.get_recipe(n).augment.flip for n in kc.list_recipes() if "quick" in n)

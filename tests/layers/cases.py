@@ -20,6 +20,7 @@ CASES = {
         {"num_capsules": 3, "share_weights": True, "activation": kc.CISquash(1.0)},
         CAPSULES,
     ),
+    "DynamicRouting function": ({"num_capsules": 3, "activation": kc.ops.ci_squash}, CAPSULES),
     "EntropyVoting": ({}, [(6, 4), (3, 8)]),
     "EntropyVoting raw": (
         {"terms": ["divergence"], "moments": "printed", "activation": None, "epsilon": 1e-3},

@@ -50,6 +50,11 @@ def test_schedules(name, step, rate):
     assert float(Schedule(kc.get_recipe(name), 1000, 100)(step)) == pytest.approx(rate, rel=1e-4)
 
 
+def test_model_options_add_to_the_recipes_own():
+    recipe = kc.get_recipe("entropy_voting", model_options={"entropy_capsnet": {"epsilon": 0.1}})
+    assert recipe.model_options == {"entropy_capsnet": {"center": False, "epsilon": 0.1}}
+
+
 def test_smaller_data_gets_more_epochs():
     epochs = [kc.get_recipe().total_steps(count, 1) for count in (10, 2000, 5000, 10**6)]
     assert epochs[0] > epochs[1] > epochs[2] > epochs[3] == 5

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import keras
 import numpy as np
@@ -8,6 +9,7 @@ from keras import layers
 
 import keras_capsules as kc
 from keras_capsules.training.evaluation import Scorer
+from keras_capsules.training.optimization import make_loss
 from tests.helpers import assert_close, small_digits, tiny_model, write_folders
 
 
@@ -103,9 +105,16 @@ def test_class_folders_alone_get_a_saved_split_and_can_start_from_an_earlier_run
 
     file = photos / held[0]
     assert_close(new.predict([file.read_bytes()]).scores, new.predict(file).scores, 0)
-    file.unlink()
-    with pytest.raises(ValueError, match="has changed since training"):
-        new.evaluate()
+    moved = shutil.copytree(photos, tmp_path / "moved")
+    assert list(new.held_out(moved).paths) == held
+
+    for index in range(10):
+        shutil.copy(file, file.with_name(f"later{index}.png"))
+    assert list(new.held_out().paths) == held
+    further = train(photos, settings={"epochs": 1}, start_from=new.path, seed=1, out="photos/run")
+    assert all(path in held or "later" in path for path in further.held_out().paths)
+    with pytest.raises(ValueError, match="must differ"):
+        train(photos, start_from=new.path, overwrite=True)
 
 
 def test_imbalance_is_reported_and_can_be_weighted(train, rng):
@@ -149,6 +158,13 @@ def test_own_activation_and_routing_train_under_a_papers_recipe(train):
     run = train(data, "capsnet", settings, recipe="sabour_mnist")
     assert kc.load_run(run.path).evaluate(data).error == run.test_error < 0.6
     assert run.decoder.output_shape == (None, 28, 28, 1)
+
+
+def test_a_sigmoid_output_is_trained_as_one():
+    model = kc.create_model("entropy_compact", (8, 8, 1), 2, classifier_activation="sigmoid")
+    loss = make_loss(model, kc.get_recipe(label_smoothing=0.0), (8, 8, 1))
+    expected = np.mean(np.log1p(np.exp([-3.0, 1.0])))
+    assert float(loss(np.array([0]), np.float32([[3, 1]]))[0]) == pytest.approx(expected)
 
 
 def test_the_papers_recipe_uses_literal_parents(train):
