@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import keras_capsules as kc
+from benchmarks import baselines, report, speed
+from benchmarks.measure import read_rows
+from benchmarks.subjects import SIZES, layer_subject
+from tests.helpers import assert_close
+
+
+def trainable(model):
+    return sum(np.prod(each.shape) for each in model.trainable_weights)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("name", kc.list_models())
+def test_each_baseline_is_the_size_of_our_model(name, size):
+    shape, classes, preset = SIZES[size]
+    ours = trainable(kc.create_model(name, shape, classes, preset))
+    omitted = {"capsnet": 16 * classes, "hvc_capsnet": 3}  # the class bias; the branch weights
+    assert trainable(baselines.literal_model(name, shape, classes)) == ours - omitted.get(name, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "order"),
+    [("EntropyVoting", None), ("DepthwiseCapsule", (0, 1, 2, 3)), ("DynamicRouting", (3, 0, 1, 2))],
+)
+def test_literal_layers_compute_what_ours_do(name, order):
+    ours, literal, _, batch = layer_subject(name)
+    literal.set_weights([w.transpose(order) if w.ndim == 4 else w for w in ours.get_weights()])
+    assert_close(ours(batch(2)[0]), literal(batch(2)[0]), 1e-3)
+
+
+def test_the_speed_command_writes_its_rows(tmp_path):
+    speed.main(["Squash", "--batches", "2", "--rounds", "1", "--out", str(tmp_path / "speed.csv")])
+    rows = read_rows(tmp_path / "speed.csv")
+    cases = {(mode, variant) for mode in ("train", "infer") for variant in ("literal", "plain")}
+    assert {(row["mode"], row["variant"]) for row in rows} == cases
+    assert all(row["hardware"] and row["keras"] for row in rows)
+
+
+def test_the_docs_tables_are_the_stored_results():
+    for page in report.DOCS.glob("*.md"):
+        assert report.rendered(page.read_text()) == page.read_text()
