@@ -17,15 +17,15 @@ def model_subject(name, size):
     base = name.removesuffix("+decoder")
     ours = kc.create_model(base, shape, classes, preset)
     literal = baselines.literal_model(base, shape, classes)
-    if name == WITH_DECODER:  # the paper's "with reconstruction" rows draw the image too
-        capsules = ours.get_layer("class_capsules").output
-        drawn = kc.ReconstructionDecoder((classes, 16), shape)(kc.CapsuleMask()(capsules))
-        return keras.Model(ours.input, drawn), None, "mse", _batches([shape], shape)
 
     def batch(count):
         rng = np.random.default_rng(0)
         return rng.uniform(0, 255, (count, *shape)).astype("float32"), np.arange(count) % classes
 
+    if name == WITH_DECODER:  # the paper's "with reconstruction" rows draw the image too
+        capsules = ours.get_layer("class_capsules").output
+        drawn = kc.ReconstructionDecoder((classes, 16), shape)(kc.CapsuleMask()(capsules))
+        return keras.Model(ours.input, drawn), None, "mse", lambda count: (batch(count)[0],) * 2
     by_length = name in ("capsnet", "efficient_capsnet")
     return ours, literal, kc.MarginLoss() if by_length else "sparse_categorical_crossentropy", batch
 

@@ -36,28 +36,27 @@ class _UnformedVotes:
     """
 
     def __init__(self, children: Tensor, kernel: Tensor) -> None:
-        components = ops.unstack(ops.transpose(children, (2, 0, 1)))
-        self.components = list(zip(components, ops.unstack(kernel), strict=True))
+        _, count, child_dim = children.shape
+        columns = ops.transpose(ops.reshape(children, (-1, child_dim)))
+        self.components = ops.unstack(ops.reshape(columns, (child_dim, -1, count)))
+        # One copy for each parent is cheaper than broadcasting in every product and its gradient.
+        self.copies = [ops.stack([each] * kernel.shape[1]) for each in self.components]
+        self.weights = ops.unstack(kernel)
 
     def total(self) -> Tensor:
         """Every parent's votes, added up."""
-        parents, dim, count = self.components[0][1].shape
-        sums = sum(
-            ops.matmul(child, ops.transpose(ops.reshape(weights, (-1, count))))
-            for child, weights in self.components
-        )
-        return ops.transpose(ops.reshape(sums, (-1, parents, dim)), (1, 0, 2))
+        pairs = zip(self.components, self.weights, strict=True)
+        return ops.transpose(sum(ops.einsum("bi,jei->bje", u, w) for u, w in pairs), (1, 0, 2))
 
     def weighted_total(self, couplings: Tensor) -> Tensor:
         """Every parent's votes, weighted by their couplings and added up."""
-        return sum(
-            ops.matmul(couplings * child, ops.transpose(weights, (0, 2, 1)))
-            for child, weights in self.components
-        )
+        pairs = zip(self.copies, self.weights, strict=True)
+        return sum(ops.einsum("jbi,jei->jbe", couplings * u, w) for u, w in pairs)
 
     def agreement(self, parents: Tensor) -> Tensor:
         """The dot product of every vote with its parent."""
-        return sum(ops.matmul(parents, weights) * child for child, weights in self.components)
+        pairs = zip(self.copies, self.weights, strict=True)
+        return sum(ops.matmul(parents, w) * u for u, w in pairs)
 
 
 class _UnformedSharedVotes:
