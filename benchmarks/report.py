@@ -21,10 +21,10 @@ def markdown(header, rows):
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
-def timings(column="seconds", backend="tensorflow"):
+def timings(column="seconds", backend="tensorflow", file="speed.csv"):
     """`[subject, size][batch, mode, variant]`. A later row replaces an earlier one."""
     found = defaultdict(dict)
-    for row in read_rows(RESULTS / "speed.csv"):
+    for row in read_rows(RESULTS / file):
         if row["backend"].startswith(backend) and row[column]:
             case = int(row["batch"]), row["mode"], row["variant"]
             found[row["subject"], row["size"]][case] = float(row[column])
@@ -51,8 +51,8 @@ def model_speed():
     return markdown(header, rows)
 
 
-def by_batch(compare):
-    cases = [(batch, mode) for mode in MODES for batch in (1, 32, 128)]
+def by_batch(compare, batches=(1, 32, 128)):
+    cases = [(batch, mode) for mode in MODES for batch in batches]
     rows = [
         [f"`{name}`", size, *(compare((name, size), *case) for case in cases)]
         for name, size in models()
@@ -65,14 +65,13 @@ def against_plain():
     return by_batch(lambda key, *case: ratio(times[key], *case, "plain", "accelerated"))
 
 
-def jax_slowdown():
-    ours, jax = models(), models(backend="jax")
+def jax_slowdown(file="speed.csv"):
+    ours, jax = models(), models(backend="jax", file=file)
 
     def compare(key, *case):
-        case = (*case, "accelerated")
-        return f"{jax[key][case] / ours[key][case]:.1f}x" if case in jax.get(key, ()) else "not run"
+        return f"{jax[key][*case, 'accelerated'] / ours[key][*case, 'accelerated']:.1f}x"
 
-    return by_batch(compare)
+    return by_batch(compare, sorted({batch for times in jax.values() for batch, *_ in times}))
 
 
 def memory():

@@ -1,4 +1,4 @@
-"""A 2-D convolution as one matrix product over its windows, for images of few channels."""
+"""A 2-D convolution as one matrix product over its windows."""
 
 from collections.abc import Sequence
 

@@ -51,11 +51,14 @@ def cheapest_form(
     fourier = batch * per_image + per_call + OVERHEAD
 
     if keras.backend.backend() == "jax":
-        # XLA's own convolution is slow, above all its gradient for few channels. XLA gains nothing
-        # from bfloat16, and takes fresh memory for the transformed kernel in every call.
+        # XLA's own convolution is slow, above all its gradient for few channels or a large strided
+        # kernel. XLA gains nothing from bfloat16, and takes fresh memory for the transformed kernel
+        # in every call.
         if channels <= 4:
             return Form("patches")
-        return Form("fourier" if fourier + 3 * per_call < 2.5 * direct else "direct")
+        if fourier + 3 * per_call < 2.5 * direct:
+            return Form("fourier")
+        return Form("patches" if max(strides) > 1 and rows.taps * columns.taps > 9 else "direct")
 
     costs = {Form("direct"): direct, Form("fourier"): fourier}
     if bfloat16:

@@ -69,7 +69,8 @@ def test_forms_follow_the_size_of_the_work(backend, monkeypatch):
     primary = (None, 20, 20, 256), (9, 9, 256, 256), (2, 2), "valid"
     assert cheapest_form(128, *primary, bfloat16=True) == Form("fourier", narrow)
     assert cheapest_form(128, *primary, bfloat16=False) == Form("fourier", "float32")
-    assert cheapest_form(1, *primary, bfloat16=True) == Form("direct", "float32")
+    single = "direct" if backend == "tensorflow" else "patches"
+    assert cheapest_form(1, *primary, bfloat16=True) == Form(single, "float32")
     pointwise = (None, 28, 28, 64), (1, 1, 64, 64), (1, 1), "same"
     assert cheapest_form(128, *pointwise, bfloat16=True).method == "direct"
 
