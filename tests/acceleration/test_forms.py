@@ -16,6 +16,7 @@ def pairs(low, high):
 @example((9, 9), (11, 11), (2, 2), (4, 3), "valid")
 @example((9, 9), (15, 15), (2, 2), (4, 3), "same")
 @example((7, 7), (75, 75), (2, 2), (2, 2), "valid")
+@example((7, 4), (6, 9), (3, 3), (2, 2), "same")
 @example((7, 5), (-4, -2), (1, 1), (2, 2), "same")
 def test_each_form_equals_the_stock_convolution(kernel, spare, strides, channels, padding):
     rng = np.random.default_rng(0)
