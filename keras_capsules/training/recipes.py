@@ -130,11 +130,15 @@ def read_recipe(name: StrPath, base: Recipe) -> Recipe:
         return _RECIPES[str(name)]
     try:
         changes = tomllib.loads(path.read_text("utf-8-sig"))
+        if not changes:
+            raise ValueError("it has no settings.")
         if "base" in changes:
             check_choice("recipe", changes["base"], _RECIPES)
             base = _RECIPES[changes.pop("base")]
         return base.replace(changes)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error

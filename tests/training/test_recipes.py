@@ -50,6 +50,16 @@ def test_schedules(name, step, rate):
     assert float(Schedule(kc.get_recipe(name), 1000, 100)(step)) == pytest.approx(rate, rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", "no settings"), (b"epochs: 3", "not valid TOML"), ("a=1".encode("utf-16"), "UTF-8")],
+)
+def test_a_bad_file_is_named(content, message, tmp_path):
+    (tmp_path / "mine.toml").write_bytes(content)
+    with pytest.raises(ValueError, match=rf"mine\.toml.*{message}"):
+        kc.get_recipe(tmp_path / "mine.toml")
+
+
 def test_model_options_add_to_the_recipes_own():
     recipe = kc.get_recipe("entropy_voting", model_options={"entropy_capsnet": {"epsilon": 0.1}})
     assert recipe.model_options == {"entropy_capsnet": {"center": False, "epsilon": 0.1}}
