@@ -65,8 +65,7 @@ class PrimaryCapsule(KernelLayer):
                 "PrimaryCapsule takes (batch, *sizes, channels) with one to three sizes. "
                 f"Received shape: {input_shape}"
             )
-        self.kernel_size = per_axis("kernel_size", self.kernel_size, len(input_shape) - 2)
-        self.strides = per_axis("strides", self.strides, len(input_shape) - 2)
+        self.kernel_size, self.strides = self._window(len(input_shape) - 2)
         self.grid(input_shape)
         filters = self.num_types * self.capsule_dim
         shape = (*self.kernel_size, input_shape[-1], filters)
@@ -88,29 +87,27 @@ class PrimaryCapsule(KernelLayer):
 
     def grid(self, input_shape: Shape) -> Shape:
         """The number of positions along each axis."""
-        rank = len(input_shape) - 2
-        kernel_size = per_axis("kernel_size", self.kernel_size, rank)
-        axes = zip(
-            input_shape[1:-1], kernel_size, per_axis("strides", self.strides, rank), strict=True
-        )
+        axes = zip(input_shape[1:-1], *self._window(len(input_shape) - 2), strict=True)
         grid = tuple(
             None if size is None else window_geometry(size, kernel, stride, self.padding)[0]
             for size, kernel, stride in axes
         )
         if any(size is not None and size < 1 for size in grid):
             raise ValueError(
-                f"The features must be at least as large as the kernel, {kernel_size}. "
+                f"The features must be at least as large as the kernel, {self.kernel_size}. "
                 f"Received shape: {input_shape}"
             )
         return grid
 
+    def _window(self, rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        return per_axis("kernel_size", self.kernel_size, rank), per_axis(
+            "strides", self.strides, rank
+        )
+
     def compute_mask(self, inputs: Tensor, mask: Tensor | None) -> Tensor | None:
         if mask is None:
             return None
-        (kernel,), (stride,) = (
-            per_axis("kernel_size", self.kernel_size, 1),
-            per_axis("strides", self.strides, 1),
-        )
+        (kernel,), (stride,) = self._window(1)
         if self.padding == "same" and stride > 1:
             raise ValueError(
                 "With 'same' padding and a stride above 1, the windows move as the padded length "

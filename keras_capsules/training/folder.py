@@ -22,7 +22,7 @@ HISTORY = "history.csv"
 FILE_LIST = "splits.csv"
 CURVES = "curves.png"
 CONFUSION = "confusion.png"
-_RESULTS = (CHECKPOINT, MODEL, DECODER, HISTORY, FILE_LIST, CURVES, CONFUSION)
+_ALL = (CHECKPOINT, MODEL, DECODER, HISTORY, FILE_LIST, CURVES, CONFUSION, RECORD)
 
 
 class RunFolder:
@@ -63,7 +63,7 @@ class RunFolder:
         """Create the folder, and remove an earlier run's files but no others."""
         self.check_free(overwrite)
         self.path.mkdir(parents=True, exist_ok=True)
-        for name in (*_RESULTS, RECORD):
+        for name in _ALL:
             (self.path / name).unlink(missing_ok=True)
 
     def read_record(self) -> dict[str, Any]:

@@ -68,8 +68,10 @@ class Recipe(Settings):
                     values[key][model] = kept | options if isinstance(options, dict) else options
             elif key == "augment" and value is None:
                 values[key] = {}
+            elif key in Augmentation.model_fields:
+                raise ValueError(f"Unknown setting {key!r}. Did you mean 'augment.{key}'?")
             else:
-                check_choice("setting", _full_key(key), _KEYS)
+                check_choice("setting", key, _KEYS)
                 (values[table] if inner else values)[inner or table] = value
         try:
             return self.model_validate(values)
@@ -83,12 +85,6 @@ class Recipe(Settings):
 
 
 _KEYS = [*Recipe.model_fields, *(f"augment.{key}" for key in Augmentation.model_fields)]
-
-
-def _full_key(key: str) -> str:
-    if key in Augmentation.model_fields:
-        raise ValueError(f"Unknown setting {key!r}. Did you mean 'augment.{key}'?")
-    return key
 
 
 def _flattened(changes: Mapping[str, Any]) -> dict[str, Any]:
