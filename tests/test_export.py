@@ -70,7 +70,7 @@ def test_every_model_matches_without_this_package(format, run, tmp_path, rng):
 def test_presets_and_options_match_too(format, tmp_path, rng):
     models = [
         kc.create_model("efficient_capsnet", (96, 96, 2), 3, "smallnorb"),
-        kc.create_model("entropy_compact", (96, 96, 2), 3, "smallnorb", moments="printed"),
+        kc.create_model("entropy_compact", (96, 96, 2), 3, "smallnorb"),
         kc.create_model("capsnet", (32, 32, 3), 3, "cifar10_8", primary_activation="ci_squash"),
         small_model("capsnet", primary_activation="power", dropout=0.5),
     ]
