@@ -11,7 +11,7 @@ import warnings
 
 
 def main() -> int:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"  # a parent that imported TensorFlow has lowered it
     warnings.simplefilter("ignore")
     # Some of TensorFlow's greetings are written before it reads that setting.
     stderr = os.dup(2)

@@ -8,6 +8,7 @@ import functools
 from pathlib import Path
 
 import keras
+import numpy as np
 
 import keras_capsules as kc
 from benchmarks.measure import append_row, interleaved, peak_megabytes
@@ -26,11 +27,19 @@ def variants_of(ours, literal, names):
     return {name: model for name in names if (model := makers[name]()) is not None}
 
 
+def check_compiled(model, x):
+    """A graph optimiser can make a model faster by making it wrong."""
+    eager = keras.ops.convert_to_numpy(model(x))
+    np.testing.assert_allclose(model.predict_on_batch(x), eager, atol=0.01 * np.abs(eager).max())
+
+
 def measure(name, size, args):
     ours, literal, loss, make_batch = model_subject(name, size) if size else layer_subject(name)
     twin_differs = size or name == "PrimaryCapsule"
     wanted = [each for each in args.variants if twin_differs or each in ("literal", "plain")]
     models = variants_of(ours, literal, wanted)
+    ours.compile()
+    check_compiled(ours, make_batch(2)[0])
     for batch in args.batches:
         x, y = make_batch(batch)
         for model in models.values():  # compiling anew traces for exactly this batch size

@@ -38,25 +38,20 @@ class _UnformedVotes:
     def __init__(self, children: Tensor, kernel: Tensor) -> None:
         _, count, child_dim = children.shape
         columns = ops.transpose(ops.reshape(children, (-1, child_dim)))
-        self.components = ops.unstack(ops.reshape(columns, (child_dim, -1, count)))
-        # One copy for each parent is cheaper than broadcasting in every product and its gradient.
-        self.copies = [ops.stack([each] * kernel.shape[1]) for each in self.components]
-        self.weights = ops.unstack(kernel)
+        components = ops.unstack(ops.reshape(columns, (child_dim, -1, count)))
+        self.pairs = list(zip(components, ops.unstack(kernel), strict=True))
 
     def total(self) -> Tensor:
         """Every parent's votes, added up."""
-        pairs = zip(self.components, self.weights, strict=True)
-        return ops.transpose(sum(ops.einsum("bi,jei->bje", u, w) for u, w in pairs), (1, 0, 2))
+        return ops.transpose(sum(ops.einsum("bi,jei->bje", u, w) for u, w in self.pairs), (1, 0, 2))
 
     def weighted_total(self, couplings: Tensor) -> Tensor:
         """Every parent's votes, weighted by their couplings and added up."""
-        pairs = zip(self.copies, self.weights, strict=True)
-        return sum(ops.einsum("jbi,jei->jbe", couplings * u, w) for u, w in pairs)
+        return sum(ops.einsum("jbi,jei->jbe", couplings * u, w) for u, w in self.pairs)
 
     def agreement(self, parents: Tensor) -> Tensor:
         """The dot product of every vote with its parent."""
-        pairs = zip(self.copies, self.weights, strict=True)
-        return sum(ops.matmul(parents, w) * u for u, w in pairs)
+        return sum(ops.matmul(parents, w) * u for u, w in self.pairs)
 
 
 class _UnformedSharedVotes:
