@@ -24,7 +24,7 @@ def gradients(function, *arrays):
     if keras.backend.backend() == "jax":
         import jax
 
-        found = jax.grad(lambda xs: keras.ops.sum(function(*xs)))(tensors)
+        found = jax.jit(jax.grad(lambda xs: keras.ops.sum(function(*xs))))(tensors)
     else:
         import tensorflow as tf
 

@@ -70,7 +70,7 @@ class DynamicRouting(KernelLayer):
         parents = (self.num_capsules, self.capsule_dim)
         shape: Shape = (child_dim, *parents)
         if self.share_weights:
-            spread = 1 / math.sqrt(child_dim * self.capsule_dim)
+            spread = 2 / math.sqrt(child_dim)
         else:
             # A parent starts about as long as a child. With very many parents that would take
             # votes so long that the routing saturates, so their number counts only up to a point.
