@@ -11,15 +11,15 @@ class Short(NamedTuple):
 
 
 SHORT = {
-    "entropy-1-mnist": Short(15_000, 1),
-    "dilution-2-cifar10_8": Short(4_000, 3),
-    "entropy-3-mnist": Short(15_000, 3),
-    "entropy-readings-mnist": Short(15_000, 3),
+    "entropy-1-mnist": Short(7_500, 1),
+    "dilution-2-cifar10_8": Short(1_500, 3),
+    "entropy-3-mnist": Short(7_500, 3),
+    "entropy-readings-mnist": Short(7_500, 3),
     "dilution-1-mnist": Short(4_000, 3),
     "entropy-1-smallnorb": Short(6_000, 1),
     "entropy-3-smallnorb": Short(6_000, 1),
-    "dilution-3-cifar10_8": Short(4_000, 3),
-    "dilution-4-cifar10_8": Short(4_000, 3),
+    "dilution-3-cifar10_8": Short(1_500, 3),
+    "dilution-4-cifar10_8": Short(1_500, 3),
     "dilution-2-cifar10": Short(4_000, 1),
     "dilution-1-multimnist": Short(4_000, 1),
 }

@@ -28,7 +28,7 @@ def test_rows_that_are_one_model_share_their_runs(tmp_path, capsys):
     for command in commands:
         args = make_parser().parse_args(shlex.split(command)[1:])
         own = {key: value for key, value in args.set if "." not in key}
-        assert kc.get_recipe(args.recipe, **own).steps in (15_000, 7_500)
+        assert kc.get_recipe(args.recipe, **own).steps in (7_500, 3_750)
 
 
 def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypatch, rng):
