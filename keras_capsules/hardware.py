@@ -29,7 +29,7 @@ def describe_device() -> str:
         return f"GPU ({len(gpus)} x {gpus[0]})"
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     brand = archspec.cpu.brand_string() or platform.machine()
-    return f"CPU ({brand}, {cores} cores)"
+    return f"CPU ({brand}, {cores} core{'s' * (cores != 1)})"
 
 
 def library_versions() -> dict[str, str]:

@@ -9,6 +9,7 @@ import keras_capsules as kc
 from benchmarks.cells import CELLS
 from keras_capsules.cli.parser import make_parser
 from keras_capsules.data.multimnist import multimnist
+from keras_capsules.training.changes import Changes
 from keras_capsules.training.plan import make_plan
 from keras_capsules.training.trainer import Trainer
 
@@ -32,7 +33,8 @@ def little(real_data, name, cameras=None):
 def test_five_steps_have_finite_non_zero_gradients(cell, real_data):
     settings = cell.settings | {"batch_size": 4, "accelerate": False}
     data = little(real_data, cell.data, settings.pop("data.cameras", None))
-    trainer = Trainer(make_plan(data, cell.model, cell.recipe, 0, cell.preset, settings, None, {}))
+    changes = Changes.of(settings)
+    trainer = Trainer(make_plan(data, cell.model, cell.recipe, 0, cell.preset, changes, None, {}))
     assert np.isfinite(trainer.fit(0, 5, lambda step: None)["loss"])
     moments = [each for each in trainer.adam.variables if each.name.endswith("momentum")]
     assert len(moments) == len(trainer.compiled.trainable_variables)

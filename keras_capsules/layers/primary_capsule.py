@@ -100,9 +100,8 @@ class PrimaryCapsule(KernelLayer):
         return grid
 
     def _window(self, rank: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-        return per_axis("kernel_size", self.kernel_size, rank), per_axis(
-            "strides", self.strides, rank
-        )
+        kernel_size = per_axis("kernel_size", self.kernel_size, rank)
+        return kernel_size, per_axis("strides", self.strides, rank)
 
     def compute_mask(self, inputs: Tensor, mask: Tensor | None) -> Tensor | None:
         if mask is None:

@@ -2,13 +2,10 @@
 
 import dataclasses
 import json
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import keras
-import numpy as np
-from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from keras_capsules._checks import check_choice, check_images_fit
 from keras_capsules._types import StrPath
@@ -16,6 +13,8 @@ from keras_capsules.data import Data, Split, load_data
 from keras_capsules.data.sources import OPTION_TYPES, SAMPLE, locate
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
 from keras_capsules.models.catalogue import option_types
+from keras_capsules.training import fingerprints
+from keras_capsules.training.changes import Changes, typed
 from keras_capsules.training.folder import RunFolder
 from keras_capsules.training.pretrained import reference_to
 from keras_capsules.training.recipe import Recipe
@@ -45,7 +44,7 @@ def make_plan(
     recipe: Recipe | StrPath | None,
     seed: int | None,
     preset: str | None,
-    changes: Mapping[str, Any],
+    changes: Changes,
     start_from: StrPath | None,
     saved: Mapping[str, Any],
 ) -> Plan:
@@ -60,22 +59,22 @@ def make_plan(
     data_name = "mnist" if source == SAMPLE else source
     given = earlier.model if earlier else model or _default_model(data_name, saved)
     name = given if isinstance(given, str) else given.name
-    options = _section(changes, "model")
+    options = changes.model
     if isinstance(given, str):
         known = data_name in list_presets(name)
         preset = preset or saved.get("preset") or (data_name if known else None)
-        options = _typed("model", options, option_types(name))
+        options = typed("model", options, option_types(name))
     elif preset or options:
         raise ValueError("Presets and model options apply only to a model that is given by name.")
-    recipe = _recipe(recipe or saved.get("recipe"), default_recipe(name, preset), changes)
+    recipe = _recipe(recipe or saved.get("recipe"), default_recipe(name, preset), changes.recipe)
 
-    data = _data(data if isinstance(data, Data) else source, given, changes, saved)
+    data = _data(data if isinstance(data, Data) else source, given, changes.data, saved)
     train, validation = _splits(data, recipe, seed, earlier)
 
     keras.utils.set_random_seed(seed)
     if isinstance(given, str):
         kept = saved.get("model_options", {}) if name == saved.get("model") else {}
-        of_recipe = _typed("model", recipe.model_options.get(name, {}), option_types(name))
+        of_recipe = typed("model", recipe.model_options.get(name, {}), option_types(name))
         options = of_recipe | kept | options
         built = create_model(name, data.image_shape, data.num_classes, preset, **options)
     elif earlier and earlier.class_names != data.class_names:
@@ -87,14 +86,14 @@ def make_plan(
     settings = {
         "data": source,
         "data_options": data.options,
-        "data_contents": _contents(data),
+        "data_contents": fingerprints.data_contents(data),
         "model": name if isinstance(given, str) else OWN_MODEL,
         "preset": preset,
         "model_options": options,
         "start_from": earlier and reference_to(earlier.path),
         "recipe": recipe.model_dump(),
         "seed": seed,
-        "architecture": _architecture(built),
+        "architecture": fingerprints.architecture(built),
     }
     plain = json.loads(json.dumps(settings, default=lambda value: type(value).__name__))
     return Plan(data, train, validation, built, recipe, seed, plain)
@@ -114,7 +113,7 @@ def _data(
     changes: Mapping[str, Any],
     saved: Mapping[str, Any],
 ) -> Data:
-    options = _typed("data", _section(changes, "data"), OPTION_TYPES)
+    options = typed("data", changes, OPTION_TYPES)
     if isinstance(source, Data):
         if options:
             raise ValueError("Data options apply only to data that is given by its name or path.")
@@ -135,8 +134,7 @@ def _recipe(given: Any, default: Recipe, changes: Mapping[str, Any]) -> Recipe:
         recipe = Recipe.model_validate(given)
     else:
         recipe = default if given is None else read_recipe(given, default)
-    own = {key: changes[key] for key in changes if not key.startswith(("model.", "data."))}
-    recipe = recipe.replace(own)
+    recipe = recipe.replace(changes)
     for name in recipe.model_options:
         check_choice("model", name, list_models())
     return recipe
@@ -151,36 +149,6 @@ def _splits(
     if earlier and data.train.paths is not None:
         seen = RunFolder(earlier.path).listed(data.train.paths, "train")
     return data.train.hold_out(recipe.validation, seed, seen)
-
-
-def first_difference(old: Any, new: Any, key: str = "") -> str | None:
-    """Words for the first setting that differs, if any does."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        found = (
-            first_difference(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
-            for name in old | new
-        )
-        return next(filter(None, found), None)
-    return None if old == new else f"{key} was {old!r} and is now {new!r}"
-
-
-def _section(changes: Mapping[str, Any], name: str) -> dict[str, Any]:
-    return {key[len(name) + 1 :]: changes[key] for key in changes if key.startswith(f"{name}.")}
-
-
-def _typed(section: str, options: dict[str, Any], types: Mapping[str, Any]) -> dict[str, Any]:
-    checked = {}
-    for key, value in options.items():
-        check_choice(f"{section} option", key, types)
-        adapter = TypeAdapter(types[key], config=ConfigDict(arbitrary_types_allowed=True))
-        if isinstance(value, str) and types[key] == Sequence[str]:
-            value = [value]
-        try:
-            checked[key] = adapter.validate_python(value)
-        except ValidationError as error:
-            fault = error.errors()[0]["msg"]
-            raise ValueError(f"Bad value for {section}.{key}: {value!r}. {fault}.") from None
-    return checked
 
 
 def _decoding_for(model: str | keras.Model) -> dict[str, Any]:
@@ -205,28 +173,3 @@ def _check_fit(model: keras.Model, data: Data) -> None:
             f"The model must give one score for each of the {data.num_classes} classes. "
             f"Its output has shape {model.output_shape}."
         )
-
-
-def _contents(data: Data) -> dict[str, Any]:
-    splits = {"train": data.train, "validation": data.validation, "test": data.test}
-    return {
-        name: f"{len(split)} images, checksum {split.checksum()}"
-        for name, split in splits.items()
-        if split
-    } | {"class_names": f"checksum {_checksum(data.class_names)}"}
-
-
-def _architecture(model: keras.Model) -> str:
-    """Sums up the layers' kinds, options and shapes, but not their names, which count up."""
-
-    def options(layer: keras.Layer) -> list[Any]:
-        config = {} if isinstance(layer, keras.Model) else layer.get_config()
-        return [value for key, value in config.items() if key != "name" and np.isscalar(value)]
-
-    kinds = [(type(layer).__name__, options(layer)) for layer in model.layers]
-    shapes = [(tuple(each.shape), each.trainable) for each in model.weights]
-    return f"{model.count_params()} parameters, checksum {_checksum((kinds, shapes))}"
-
-
-def _checksum(value: object) -> str:
-    return f"{zlib.crc32(ascii(value).encode()):08x}"

@@ -17,6 +17,7 @@ from keras_capsules.data.images import ImageFile, decode_images, find_images
 from keras_capsules.data.sources import load_test_split, locate
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.training.evaluation import BATCH_SIZE, Report, Scorer
+from keras_capsules.training.fingerprints import is_training_split
 from keras_capsules.training.folder import DECODER, MODEL, RunFolder
 from keras_capsules.training.pretrained import find_run
 
@@ -117,7 +118,7 @@ class Run:
             return self._validation_share(load_data(source, **options).train)
         public = settings["data"] is not None and not Path(settings["data"]).is_absolute()
         split = load_test_split(source, self.image_shape, self.class_names, public, **options)
-        if only_training and (own or contents["train"].endswith(split.checksum())):
+        if only_training and (own or is_training_split(split, contents)):
             return self._validation_share(split)
         return split
 
@@ -126,7 +127,7 @@ class Run:
         settings, held = self.record["settings"], None
         if split.paths is not None:
             held = split.subset(RunFolder(self.path).listed(split.paths, "validation"))
-        elif settings["data_contents"]["train"].endswith(split.checksum()):
+        elif is_training_split(split, settings["data_contents"]):
             _, held = split.hold_out(settings["recipe"]["validation"], settings["seed"])
         if not held:
             raise ValueError(

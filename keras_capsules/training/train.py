@@ -12,9 +12,11 @@ import keras
 from keras_capsules._types import StrPath
 from keras_capsules.data import Data
 from keras_capsules.hardware import gpu_names
+from keras_capsules.training.changes import Changes
+from keras_capsules.training.fingerprints import first_difference
 from keras_capsules.training.folder import MODEL, RunFolder
 from keras_capsules.training.loop import Loop
-from keras_capsules.training.plan import first_difference, make_plan
+from keras_capsules.training.plan import make_plan
 from keras_capsules.training.progress import Display
 from keras_capsules.training.recipe import Recipe
 from keras_capsules.training.run import Run, load_run
@@ -70,9 +72,10 @@ def train(
     saved = record.get("settings", {})
     if saved:  # settings that are newer than the run were at their defaults
         saved = saved | {"recipe": Recipe.model_validate(saved["recipe"]).model_dump()}
+    changes = Changes.of(settings or {})
 
     with _all_gpus(model):
-        plan = make_plan(data, model, recipe, seed, preset, settings or {}, start_from, saved)
+        plan = make_plan(data, model, recipe, seed, preset, changes, start_from, saved)
         display = Display(verbose)
         if folder and record:
             if change := first_difference(saved, plan.settings):
@@ -80,7 +83,7 @@ def train(
             if record["status"] == "finished":
                 display.summary(record, folder.path)
                 return load_run(folder.path)
-        if isinstance(model, keras.Model) or any(map(callable, (settings or {}).values())):
+        if isinstance(model, keras.Model) or any(map(callable, changes.model.values())):
             _check_savable(plan.model, display)
         trainer = Trainer(plan)  # the last step that can refuse the arguments; now we may write
         if folder is None:

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import keras_capsules as kc
+from keras_capsules.training.changes import Changes
 from keras_capsules.training.plan import make_plan
 from keras_capsules.training.pretrained import PRETRAINED
 from tests.helpers import ROOT, assert_close, python, write_folders
@@ -40,7 +41,7 @@ def test_the_recipe_of_the_same_name_makes_the_model(name):
     classes = len(run.class_names)
     arrays = kc.from_arrays(np.full((classes, *run.image_shape), 9), range(classes))
     for preset in (None, data):  # from an .npz, and from tensorflow-datasets
-        plan = make_plan(arrays, model, name, 0, preset, {}, None, {})
+        plan = make_plan(arrays, model, name, 0, preset, Changes.of({}), None, {})
         assert plan.settings["architecture"] == run.record["settings"]["architecture"]
     assert plan.recipe == kc.Recipe.model_validate(run.record["settings"]["recipe"])
     assert not kc.load_pretrained(name).compiled
