@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -5,7 +7,7 @@ import keras_capsules as kc
 from benchmarks import baselines, report, speed
 from benchmarks.measure import read_rows
 from benchmarks.subjects import SIZES, layer_subject
-from tests.helpers import assert_close
+from tests.helpers import ROOT, assert_close
 
 
 def trainable(model):
@@ -42,3 +44,11 @@ def test_the_speed_command_writes_its_rows(tmp_path):
 def test_the_docs_tables_are_the_stored_results():
     for page in report.PAGES:
         assert report.rendered(text := page.read_text("utf-8")) == text
+
+
+def test_every_error_in_the_docs_prose_is_in_a_table_of_stored_results():
+    text = "".join(page.read_text("utf-8") for page in [ROOT / "README.md", *report.PAGES])
+    parts = re.split(r"(<!-- table .*?<!-- end -->)", text, flags=re.S)
+    prose, tables = (set(re.findall(r"\d+\.\d+%", "".join(parts[i::2]))) for i in (0, 1))
+    assert prose
+    assert prose <= tables
