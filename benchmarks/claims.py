@@ -1,18 +1,14 @@
 """The papers' claims, and what the stored runs say about each."""
 
 import itertools
-import json
 import math
-import statistics
 from typing import NamedTuple
 
-from benchmarks.budgets import BUDGETS, SHORT, at_budget
+from benchmarks.budgets import BUDGETS, SHORT
 from benchmarks.cells import cells_of
-from benchmarks.measure import RESULTS, markdown, read_rows
+from benchmarks.measure import markdown
+from benchmarks.outcomes import converged, result, stored_runs
 
-REPRODUCTION = RESULTS / "reproduction.csv"
-ANGLES = (0, 10, 20, 30, 40, 50, 60)
-TURNED = ("entropy_capsnet", "cnn", "entropy_capsnet, augmented", "cnn, augmented")
 HELD, FAILED, CLOSE, UNTESTED = (
     "held",
     "did not hold",
@@ -56,61 +52,6 @@ def entropy_claims(table, rows):
     else:
         yield "the full vote beats the entropies alone", rows[:1], ["parent entropy"]
         yield "the full vote beats the divergence alone", rows[:1], ["divergence"]
-
-
-def stored_runs(cell, path=None):
-    """A cell's rows of the CSV, by their seeds."""
-    path = path or REPRODUCTION
-    rows = read_rows(path) if path.exists() else []
-    return {int(row["seed"]): row for row in rows if row["arguments"] == cell.arguments()}
-
-
-class Result(NamedTuple):
-    errors: list[float]
-    """Of every seed that did not diverge."""
-    diverged: int
-    images: int
-
-    @property
-    def mean(self):
-        return statistics.mean(self.errors)
-
-    @property
-    def counting(self):
-        """The deviation that the size of the test set alone gives one run's error."""
-        return math.sqrt(self.mean * (1 - self.mean) / self.images)
-
-    @property
-    def spread(self):
-        return statistics.stdev(self.errors) if len(self.errors) > 1 else 0.0
-
-    @property
-    def standard_error(self):
-        return max(self.spread, self.counting) / math.sqrt(len(self.errors))
-
-    def __str__(self):
-        words = [f"{self.mean:.2%}"] if self.errors else []
-        words += [f"± {100 * self.spread:.2f}"] * (len(self.errors) > 1)
-        words += [f"({self.diverged} diverged)"] * bool(self.diverged)
-        return " ".join(words) or "not run"
-
-
-def result(cell, budget, half=False):
-    runs = stored_runs(at_budget(cell, budget, half)).values()
-    good = [run for run in runs if run["status"] == "finished"]
-    errors = [float(run["mean_test_error"] or run["test_error"]) for run in good]
-    return Result(errors, len(runs) - len(good), int(good[0]["test_images"]) if good else 0)
-
-
-def converged(cell, budget):
-    """An annealed run's own curve always ends flat, so ask what its second half of steps bought."""
-    full = result(cell, budget)
-    if not full.errors or full.diverged:
-        return False
-    if budget == "paper":
-        return True
-    half = result(cell, budget, half=True)
-    return bool(half.errors) and half.mean - full.mean <= 2 * full.counting
 
 
 def compare(better, worse):
@@ -159,14 +100,3 @@ def reproduction(table):
         + "\n"
         + "".join(lines)
     )
-
-
-def rotation():
-    rows = []
-    for cell in cells_of("entropy-1-mnist"):
-        if cell.row in TURNED:
-            run = stored_runs(at_budget(cell, "short")).get(0, {})
-            errors = json.loads(run.get("turned_errors") or "[]")
-            figures = [f"{error:.2%}" for error in errors] or ["not run"] * len(ANGLES)
-            rows.append([cell.row, *figures])
-    return markdown(["row", *(f"{angle}°" for angle in ANGLES)], rows)

@@ -1,9 +1,9 @@
-"""Rewrite the docs' tables of figures from benchmarks/results.
+"""Rewrite the docs' tables of figures, and their one plot, from benchmarks/results.
 
 python -m benchmarks.report
 
 A table stands between `<!-- table NAME -->` and `<!-- end -->`, where NAME is a function here,
-or such as `claims.rotation` in a module beside this one. Words after NAME are its arguments.
+or such as `rotation.table` in a module beside this one. Words after NAME are its arguments.
 """
 
 import re
@@ -11,12 +11,12 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import cards, claims
+from benchmarks import cards, claims, outcomes, rotation
 from benchmarks.measure import RESULTS, markdown, read_rows
 from keras_capsules.training.pretrained import PRETRAINED
 
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
-MODULES = {"cards": cards, "claims": claims}
+MODULES = {"cards": cards, "claims": claims, "outcomes": outcomes, "rotation": rotation}
 MODES = ("train", "infer")
 
 
@@ -174,6 +174,7 @@ def rendered(text):
 def main():
     for page in PAGES:
         page.write_text(rendered(page.read_text("utf-8")), "utf-8")
+    rotation.save_plot()
 
 
 if __name__ == "__main__":

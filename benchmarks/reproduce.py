@@ -11,15 +11,13 @@ import json
 from pathlib import Path
 
 import keras
-import numpy as np
 
 import keras_capsules as kc
-from benchmarks import report
+from benchmarks import report, rotation
 from benchmarks.budgets import BUDGETS, SHORT, planned_runs
 from benchmarks.cells import cells_of
-from benchmarks.claims import ANGLES, REPRODUCTION, TURNED, stored_runs
 from benchmarks.measure import append_row
-from keras_capsules.data.transforms import affine
+from benchmarks.outcomes import REPRODUCTION, stored_runs
 from keras_capsules.training.folder import RunFolder
 
 
@@ -28,14 +26,6 @@ def from_files(cell, folder):
     if cell.data == "multimnist":
         return cell.changed({"data.digits": str(folder / "mnist.npz")})
     return cell._replace(data=str(folder / f"{cell.data}.npz"))
-
-
-def turned_errors(run):
-    """The test error at each angle, with every other image turned the other way."""
-    test = run.held_out()
-    images, signs = test.images.astype("float32"), np.resize(np.float32([1, -1]), len(test))
-    turned = (affine(images, degrees=angle * signs).numpy() for angle in ANGLES)
-    return [run.evaluate(kc.Split(each, test.labels)).error for each in turned]
 
 
 def run_cell(cell, seed, args):
@@ -49,7 +39,7 @@ def run_cell(cell, seed, args):
     except kc.TrainingDiverged as error:
         print(error)
     record = RunFolder(out).read_record()
-    turned = run and cell.table == "entropy-1-mnist" and cell.row in TURNED
+    turned = run and rotation.is_on_curve(cell, seed)
     return {
         "arguments": cell.arguments(),
         "seed": seed,
@@ -57,7 +47,7 @@ def run_cell(cell, seed, args):
         **{key: record.get(key) for key in ("status", "steps", "seconds")},
         **{key: record.get(key) for key in ("test_error", "mean_test_error")},
         "test_images": run and len(run.held_out()),
-        "turned_errors": json.dumps(turned_errors(run)) if turned else None,
+        "turned_errors": json.dumps(rotation.turned_errors(run)) if turned else None,
         "settings": json.dumps(record["settings"] | {"data": cell.data, "data_options": None}),
     }
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from benchmarks import budgets, claims, reproduce
+from benchmarks import budgets, claims, outcomes, reproduce, rotation
 from benchmarks.cells import CELLS, cells_of
 from benchmarks.measure import append_row, read_rows
 from keras_capsules.cli.parser import make_parser
@@ -31,6 +31,11 @@ def test_rows_that_are_one_model_share_their_runs(tmp_path, capsys):
         assert kc.get_recipe(args.recipe, **own).steps in (7_500, 3_750)
 
 
+def test_a_run_on_the_rotation_curve_is_turned_whichever_table_asks_for_it():
+    planned = budgets.planned_runs(cells_of("entropy-3-mnist")[0], "short")
+    assert [rotation.is_on_curve(*each) for each in planned] == [True, False, False, False]
+
+
 def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypatch, rng):
     x, y = rng.integers(0, 256, (8, 24, 24, 1)), np.arange(8) % 2
     np.savez(tmp_path / "mnist.npz", x_train=x, y_train=y, x_test=x, y_test=y)
@@ -51,8 +56,8 @@ def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypa
         reproduce.main(argv)
     rows = read_rows(tmp_path / "runs.csv")
     assert (trained, [row["steps"] for row in rows]) == ([2, 1, 1], ["2", "1"])
+    assert json.loads(rows[0]["turned_errors"])[0] == float(rows[0]["test_error"])
     for row in rows:
-        assert json.loads(row["turned_errors"])[0] == float(row["test_error"])
         assert all(row[key] for key in ("seed", "hardware", "seconds", "settings"))
         assert str(tmp_path) not in str(row)
 
@@ -70,13 +75,13 @@ def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypa
     ],
 )
 def test_verdicts(ours, at_half, verdict, tmp_path, monkeypatch):
-    monkeypatch.setattr(claims, "REPRODUCTION", tmp_path / "runs.csv")
+    monkeypatch.setattr(outcomes, "REPRODUCTION", tmp_path / "runs.csv")
 
     def store(cell, errors, half=False):
         for seed, error in enumerate(errors):
             row = {"arguments": budgets.at_budget(cell, "short", half).arguments(), "seed": seed}
             row |= {"status": "finished" if error else "diverged", "test_images": 10_000}
-            append_row(claims.REPRODUCTION, row | {"test_error": error, "mean_test_error": None})
+            append_row(outcomes.REPRODUCTION, row | {"test_error": error, "mean_test_error": None})
 
     squash, ci_squash, _ = cells_of(TABLE)
     for cell, errors, half in (squash, [0.25] * 3, 0.25), (ci_squash, ours, at_half):
