@@ -22,7 +22,7 @@ class TransposeConv3DParent(KernelLayer):
         kernel_size: The taps along a capsule.
         strides: How many times longer a parent is than a child.
         center: Subtracts softplus(0) from the children first. All-positive children move all of
-            a parent's weights in step, which slows learning. `False` is the paper's layer.
+            a parent's weights in step, which can slow learning. `False` is the paper's layer.
         activation: Entropy voting needs positive capsules.
 
     >>> TransposeConv3DParent(10)(keras.Input((1152, 8))).shape
