@@ -57,6 +57,7 @@ def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypa
     rows = read_rows(tmp_path / "runs.csv")
     assert (trained, [row["steps"] for row in rows]) == ([2, 1, 1], ["2", "1"])
     assert json.loads(rows[0]["turned_errors"])[0] == float(rows[0]["test_error"])
+    assert not rows[1]["turned_errors"]  # the half-length run is not on the curve
     for row in rows:
         assert all(row[key] for key in ("seed", "hardware", "seconds", "settings"))
         assert str(tmp_path) not in str(row)
