@@ -67,8 +67,9 @@ def fourier_conv(
 
     w = _fit(kernel, 0, [(0, axis.taps * axis.stride) for axis in (rows, columns)])
     w = ops.reshape(w, (rows.taps, rows.stride, columns.taps, -1))
-    w = ops.reshape(ops.transpose(w, (0, 2, 1, 3)), (rows.taps * columns.taps, -1))
-    w = ops.reshape(ops.matmul(of_kernel, w), (products, depth, filters))
+    # A batch of one: oneDNN's plain product is slow on long rows whose length is a power of two.
+    w = ops.reshape(ops.transpose(w, (0, 2, 1, 3)), (1, rows.taps * columns.taps, -1))
+    w = ops.reshape(ops.matmul(of_kernel[None], w), (products, depth, filters))
 
     y = ops.matmul(ops.reshape(x, (products, -1, depth)), w)
     y = ops.matmul(back_across, ops.reshape(y, (pairs, products // pairs, -1)))
