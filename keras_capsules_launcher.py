@@ -13,7 +13,14 @@ import warnings
 def main() -> int:
     # TensorFlow leaves its faster convolutions off on processors without neural-network extensions.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"  # a parent that imported TensorFlow has lowered it
+    # Both backends would otherwise take nearly all of a GPU's memory at the start.
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if os.environ.get("TF_CPP_MIN_LOG_LEVEL") == "0":  # the user asks for the libraries' own logs
+        from keras_capsules import cli
+
+        return cli.main()
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"  # a parent that imported TensorFlow has set it to 1
     warnings.simplefilter("ignore")
     # Some of TensorFlow's greetings are written before it reads that setting.
     stderr = os.dup(2)

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-BUDGETS = ("short", "paper")
+BUDGETS = ("short", "long", "paper")
+LONG_STEPS = 30_000
+"""Of a CapsNet run. The entropy paper's long runs are those of its own recipe."""
 
 
 class Short(NamedTuple):
@@ -26,18 +28,21 @@ SHORT = {
 
 
 def at_budget(cell, budget, half=False):
-    """A short run keeps the paper's batch and peak rate, and anneals within its own length."""
+    """A shortened run keeps the paper's batch and peak rate, and anneals within its own length."""
+    if budget != "short" and cell.table.startswith("entropy"):
+        return cell.changed({"average_last": 50})  # records every epoch, and changes no weight
     if budget == "paper":
         return cell
-    steps = SHORT[cell.table].steps // (1 + half)
+    steps = LONG_STEPS if budget == "long" else SHORT[cell.table].steps // (1 + half)
     schedule = {"schedule": "cosine", "warmup": 0.02, "min_learning_rate": 0}
     return cell.changed({"steps": steps, **schedule, "evaluate_every": 1000, "average_last": 0})
 
 
 def planned_runs(cell, budget):
     """`(cell, seed)` pairs. A short cell has one more of half the length, to show its plateau."""
-    if budget == "paper":  # five trials in one paper, and the mean of one run's end in the other
-        return [(cell, seed) for seed in range(5 if cell.table.startswith("entropy") else 1)]
+    if budget != "short":  # one paper has five trials, and the other the mean of one run's end
+        seeds = (5 if budget == "paper" else 3) if cell.table.startswith("entropy") else 1
+        return [(at_budget(cell, budget), seed) for seed in range(seeds)]
     seeds = range(SHORT[cell.table].seeds)
     full = [(at_budget(cell, budget), seed) for seed in seeds]
     return [*full, (at_budget(cell, budget, half=True), 0)]

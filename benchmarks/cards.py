@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from benchmarks.cells import CELLS
 from benchmarks.measure import RESULTS, markdown, read_rows
-from keras_capsules.training.folder import RunFolder
-from keras_capsules.training.pretrained import PRETRAINED
+from keras_capsules.runs.folder import RunFolder
+from keras_capsules.runs.pretrained import PRETRAINED
 
 TITLES = {
     "entropy_capsnet_mnist": "MNIST",

@@ -12,7 +12,7 @@ import numpy as np
 
 import keras_capsules as kc
 from benchmarks.measure import append_row, interleaved
-from keras_capsules.export import FORMATS
+from keras_capsules.runs.formats import FORMATS
 
 
 def measure(name, args, folder):

@@ -1,9 +1,13 @@
 """What the stored runs of a cell come to."""
 
+import base64
 import math
 import statistics
+import zlib
 from collections import defaultdict
 from typing import NamedTuple
+
+import numpy as np
 
 from benchmarks.budgets import at_budget
 from benchmarks.measure import RESULTS, markdown, read_rows
@@ -16,6 +20,17 @@ def stored_runs(cell, path=None):
     path = path or REPRODUCTION
     rows = read_rows(path) if path.exists() else []
     return {int(row["seed"]): row for row in rows if row["arguments"] == cell.arguments()}
+
+
+def packed_mistakes(report):
+    """Which test images a run got wrong, as short text, so that two runs can be paired."""
+    wrong = (report.labels != report.predictions).any(axis=1)
+    return base64.b64encode(zlib.compress(np.packbits(wrong).tobytes(), 9)).decode()
+
+
+def mistakes(row):
+    packed = np.frombuffer(zlib.decompress(base64.b64decode(row["wrong"])), "uint8")
+    return np.unpackbits(packed, count=int(row["test_images"])).astype(bool)
 
 
 class Result(NamedTuple):

@@ -10,8 +10,8 @@ import argparse
 import shutil
 
 import keras_capsules as kc
-from keras_capsules.training.folder import HISTORY, MODEL, RunFolder
-from keras_capsules.training.pretrained import PRETRAINED
+from keras_capsules.runs.folder import HISTORY, MODEL, RunFolder
+from keras_capsules.runs.pretrained import PRETRAINED
 
 CLASS_NAMES = {
     "mnist": "0,1,2,3,4,5,6,7,8,9",

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks import cards, claims, outcomes, rotation
 from benchmarks.measure import RESULTS, markdown, read_rows
-from keras_capsules.training.pretrained import PRETRAINED
+from keras_capsules.runs.pretrained import PRETRAINED
 
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
 MODULES = {"cards": cards, "claims": claims, "outcomes": outcomes, "rotation": rotation}

@@ -17,8 +17,8 @@ from benchmarks import report, rotation
 from benchmarks.budgets import BUDGETS, SHORT, planned_runs
 from benchmarks.cells import cells_of
 from benchmarks.measure import append_row
-from benchmarks.outcomes import REPRODUCTION, stored_runs
-from keras_capsules.training.folder import RunFolder
+from benchmarks.outcomes import REPRODUCTION, packed_mistakes, stored_runs
+from keras_capsules.runs.folder import RunFolder
 
 
 def from_files(cell, folder):
@@ -39,6 +39,7 @@ def run_cell(cell, seed, args):
     except kc.TrainingDiverged as error:
         print(error)
     record = RunFolder(out).read_record()
+    scored = run and run.evaluate()
     turned = run and rotation.is_on_curve(cell, seed)
     return {
         "arguments": cell.arguments(),
@@ -46,7 +47,9 @@ def run_cell(cell, seed, args):
         "budget": args.budget,
         **{key: record.get(key) for key in ("status", "steps", "seconds")},
         **{key: record.get(key) for key in ("test_error", "mean_test_error")},
-        "test_images": run and len(run.held_out()),
+        "test_images": scored and scored.count,
+        "test_errors": json.dumps([round(each, 6) for each in record.get("last_test_errors", [])]),
+        "wrong": packed_mistakes(scored) if scored and args.budget != "short" else None,
         "turned_errors": json.dumps(rotation.turned_errors(run)) if turned else None,
         "settings": json.dumps(record["settings"] | {"data": cell.data, "data_options": None}),
     }
@@ -57,6 +60,7 @@ def main(argv=None):
     parser.add_argument("tables", nargs="+", choices=SHORT, metavar="TABLE", help=", ".join(SHORT))
     parser.add_argument("--budget", choices=BUDGETS, default="short")
     parser.add_argument("--rows", nargs="+", metavar="ROW", help="only these, by their full names")
+    parser.add_argument("--seeds", nargs="+", type=int, metavar="N", help="only these")
     parser.add_argument("--list", action="store_true", help="only print the commands left to run")
     parser.add_argument("--data", type=Path, help="a folder of mnist.npz and so on, not a download")
     parser.add_argument("--runs", type=Path, default=Path("runs/reproduction"))
@@ -72,7 +76,7 @@ def main(argv=None):
             for each, seed in planned_runs(cell, args.budget):
                 planned.setdefault((each.arguments(), seed), each)
     for (arguments, seed), cell in planned.items():
-        if seed in stored_runs(cell, args.out):
+        if seed in stored_runs(cell, args.out) or seed not in (args.seeds or [seed]):
             continue
         print(f"keras-capsules train {arguments} --seed {seed}", flush=True)
         if not args.list:

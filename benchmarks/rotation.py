@@ -32,7 +32,7 @@ def turned_errors(run):
 
     test = run.held_out()
     images, signs = test.images.astype("float32"), np.resize(np.float32([1, -1]), len(test))
-    turned = (affine(images, degrees=angle * signs).numpy() for angle in ANGLES)
+    turned = (np.asarray(affine(images, degrees=angle * signs)) for angle in ANGLES)
     return [run.evaluate(kc.Split(each, test.labels)).error for each in turned]
 
 

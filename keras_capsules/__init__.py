@@ -2,9 +2,8 @@
 
 from keras_capsules import analysis, ops
 from keras_capsules.acceleration import accelerate
+from keras_capsules.config import PAPER_AUGMENTATION, Augmentation, Recipe, get_recipe, list_recipes
 from keras_capsules.data import (
-    PAPER_AUGMENTATION,
-    Augmentation,
     Data,
     Split,
     decode_image,
@@ -12,7 +11,6 @@ from keras_capsules.data import (
     load_data,
     make_dataset,
 )
-from keras_capsules.export import export_model
 from keras_capsules.layers import (
     BranchMerge,
     CapsuleDropout,
@@ -43,19 +41,16 @@ from keras_capsules.models import (
     list_presets,
     with_new_classes,
 )
-from keras_capsules.training import (
+from keras_capsules.runs import (
     Predictions,
-    Recipe,
-    Report,
     Run,
-    TrainingDiverged,
-    get_recipe,
+    export_model,
     list_pretrained,
-    list_recipes,
     load_pretrained,
     load_run,
-    train,
 )
+from keras_capsules.tasks import Report
+from keras_capsules.training import Devices, TrainingDiverged, train
 from keras_capsules.version import __version__
 
 __all__ = [
@@ -68,6 +63,7 @@ __all__ = [
     "CapsuleMask",
     "Data",
     "DepthwiseCapsule",
+    "Devices",
     "DynamicRouting",
     "EntropyVoting",
     "ExponentialSquash",

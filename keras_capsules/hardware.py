@@ -1,8 +1,11 @@
 """What this process runs on."""
 
+import contextlib
 import os
 import platform
+import shutil
 import sys
+from collections.abc import Iterator
 from importlib import metadata
 
 import archspec.cpu
@@ -21,6 +24,34 @@ def gpu_names() -> list[str]:
 
     details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
     return [each.get("device_name", "GPU") for each in details]
+
+
+def unused_gpu() -> str | None:
+    """Advice, if an NVIDIA driver is installed and not hidden, but the backend found no GPU."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not shutil.which("nvidia-smi") or gpu_names():
+        return None
+    return (
+        f"This machine has an NVIDIA driver, but {keras.backend.backend()} could not load CUDA or "
+        "found no GPU, so this run is on the CPU. Install the cuda extra, or set "
+        "TF_CPP_MIN_LOG_LEVEL=0 to see why."
+    )
+
+
+@contextlib.contextmanager
+def exact_float32() -> Iterator[None]:
+    """Keeps recent GPUs from rounding float32 products to TensorFloat-32, about 0.001."""
+    if keras.backend.backend() == "jax":
+        with sys.modules["jax"].default_matmul_precision("highest"):
+            yield
+        return
+    config = sys.modules["tensorflow"].config.experimental
+    before = config.tensor_float_32_execution_enabled()
+    config.enable_tensor_float_32_execution(False)
+    try:
+        yield
+    finally:
+        config.enable_tensor_float_32_execution(before)
 
 
 def describe_device() -> str:

@@ -34,8 +34,10 @@ class TopKMatchAccuracy(keras.metrics.Mean):
                 "TopKMatchAccuracy ranks classes, so it needs at least two scores in a row. "
                 "Use BinaryAccuracy for one."
             )
-        indicators = ops.class_indicators(y_true, scores.shape[-1])
-        weakest = keras.ops.min(keras.ops.where(indicators > 0, scores, float("inf")), axis=-1)
-        rival = keras.ops.max(keras.ops.where(indicators > 0, -float("inf"), scores), axis=-1)
-        labelled = keras.ops.any(indicators > 0, axis=-1)
-        super().update_state(keras.ops.logical_and(weakest > rival, labelled), sample_weight)
+        present = ops.class_indicators(y_true, scores.shape[-1]) >= 0.5
+        counts = keras.ops.sum(keras.ops.cast(present, "int32"), axis=1)
+        right = keras.ops.logical_and(counts > 0, ~keras.ops.any(keras.ops.isnan(scores), axis=1))
+        for step in (1, -1):  # a tie gives another answer with the classes in reverse order
+            same = keras.ops.equal(ops.top_classes(scores[:, ::step], counts), present[:, ::step])
+            right = keras.ops.logical_and(right, keras.ops.all(same, axis=1))
+        super().update_state(right, sample_weight)

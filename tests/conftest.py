@@ -7,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import keras_capsules as kc
+from keras_capsules.cli import main
+from keras_capsules.hardware import exact_float32
 from tests.helpers import small_digits
 
 settings.register_profile(
@@ -23,6 +25,12 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def seeded():
     keras.utils.set_random_seed(0)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def without_tensorfloat32():
+    with exact_float32():
+        yield
 
 
 @pytest.fixture
@@ -59,3 +67,30 @@ def run(digits_file, tmp_path_factory):
     settings = {"epochs": 6, "batch_size": 16, "model.width": 8}
     out = tmp_path_factory.mktemp("runs") / "run"
     return kc.train(digits_file, out=out, settings=settings, verbose=False)
+
+
+@pytest.fixture
+def train(tmp_path):
+    def call(data, model=None, settings=None, out="run", **more):
+        return kc.train(data, model, out=tmp_path / out, settings=settings, verbose=False, **more)
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def digits():
+    return kc.from_arrays(**small_digits())
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*args):
+        try:
+            status = main([str(each) for each in args])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call

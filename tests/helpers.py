@@ -10,6 +10,8 @@ import numpy as np
 from PIL import Image
 
 import keras_capsules as kc
+from keras_capsules.training import plan
+from keras_capsules.training.division import divide
 
 ROOT = Path(__file__).parents[1]
 
@@ -84,9 +86,9 @@ def small_digits(train=300, test=100):
     return arrays
 
 
-def write_folders(root, names=("cat", "dog"), count=6, size=(12, 12)):
+def write_folders(root, names=("cat", "dog"), count=6, size=(12, 12), seed=0):
     """Class folders of noisy colour images, each class brighter than the last."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     for number, name in enumerate(names):
         (root / name).mkdir(parents=True)
         for index in range(count):
@@ -99,3 +101,18 @@ def tiny_model(shape, classes, *hidden):
     """A user's own small model, which trains in an instant."""
     stack = [keras.Input(shape), keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
     return keras.Sequential([*stack, *hidden, keras.layers.Dense(classes, "softmax")])
+
+
+def planned(data, model, recipe, preset=None, settings=None):
+    """What `train` settles before its first step."""
+    config = plan.settle_config(data, model, recipe, 0, preset, None, settings or {}, None, None)
+    built = plan.build_model(config, data, model, None)
+    config = plan.fingerprinted(config, data, built)
+    return plan.Plan(config, data, divide(config, data, None, None), built)
+
+
+def noise(count, shape=(6, 6, 1), seed=0):
+    """Distinct random images, and the classes 0 and 1 in turn."""
+    return np.random.default_rng(seed).integers(0, 256, (count, *shape), "uint8"), np.arange(
+        count
+    ) % 2

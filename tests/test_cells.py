@@ -8,10 +8,10 @@ import pytest
 import keras_capsules as kc
 from benchmarks.cells import CELLS
 from keras_capsules.cli.parser import make_parser
-from keras_capsules.data.multimnist import multimnist
-from keras_capsules.training.changes import Changes
-from keras_capsules.training.plan import make_plan
+from keras_capsules.data.sources.multimnist import multimnist
+from keras_capsules.tasks.objective import choose_objective
 from keras_capsules.training.trainer import Trainer
+from tests.helpers import planned
 
 
 def test_each_cells_command_gives_its_settings():
@@ -33,9 +33,10 @@ def little(real_data, name, cameras=None):
 def test_five_steps_have_finite_non_zero_gradients(cell, real_data):
     settings = cell.settings | {"batch_size": 4, "accelerate": False}
     data = little(real_data, cell.data, settings.pop("data.cameras", None))
-    changes = Changes.of(settings)
-    trainer = Trainer(make_plan(data, cell.model, cell.recipe, 0, cell.preset, changes, None, {}))
-    assert np.isfinite(trainer.fit(0, 5, lambda step: None)["loss"])
+    plan = planned(data, cell.model, cell.recipe, cell.preset, settings)
+    trainer = Trainer(plan, choose_objective(plan.model, plan.config.recipe), kc.Devices())
+    history = trainer.compiled.fit(trainer.pipeline.steps(0, 5), shuffle=False, verbose=0).history
+    assert np.isfinite(history["loss"]).all()
     moments = [each for each in trainer.adam.variables if each.name.endswith("momentum")]
     assert len(moments) == len(trainer.compiled.trainable_variables)
     for moment in moments:  # a running mean of the gradients

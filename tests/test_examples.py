@@ -16,20 +16,21 @@ import keras_capsules as kc
 from tests.helpers import ROOT, python, write_folders
 
 EXAMPLES = ROOT / "examples"
-SHAPES = {
-    "mnist": (24, 24, 1),
-    "smallnorb": (28, 28, 2),
-    "cifar10": (12, 12, 3),
-    "multimnist": (9, 9, 1),
+LEARNS = {
+    "mnist": ((24, 24, 1), 2, 30),
+    "smallnorb": ((28, 28, 2), 2, 30),
+    "cifar10": ((12, 12, 3), 2, 12),
+    "multimnist": ((9, 9, 1), 4, 25),
 }
+"""Each example's smallest images, and the classes and epochs with which it must learn stripes."""
 
 
 @pytest.fixture
 def example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
-    def call(name, *args):
-        monkeypatch.setattr(sys, "argv", [name, *map(str, args), "--epochs", "1"])
+    def call(name, *args, epochs=1):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, args), "--epochs", str(epochs)])
         runpy.run_path(str(EXAMPLES / f"{name}.py"))
         return capsys.readouterr().out
 
@@ -47,29 +48,38 @@ def free_port():
 
 def test_every_example_has_a_test():
     others = {"own_images", "transfer", "serve", "several_machines"}
-    assert {path.stem for path in EXAMPLES.glob("*.py")} == {*SHAPES, *others}
+    assert {path.stem for path in EXAMPLES.glob("*.py")} == {*LEARNS, *others}
 
 
-@pytest.mark.parametrize("name", SHAPES)
-def test_data_set_examples(name, example, rng):
-    x, y = rng.integers(0, 256, (4, *SHAPES[name])), np.arange(4) % 3
-    np.savez("data.npz", x_train=x, y_train=y, x_test=x, y_test=y)
-    output = example(name, "data.npz")
-    assert 0 <= percent(output) <= 100
-    assert "nan" not in output
+def stripes(count, shape, classes, rng):
+    """Noisy stripes, whose class is their direction."""
+    y, (rows, columns) = np.arange(count) % classes, np.indices(shape[:2])
+    waves = np.stack([rows, columns, rows + columns, rows - columns])[y] // 2 % 2
+    return (200 * waves[..., None] + rng.integers(0, 30, (count, *shape))).astype("uint8"), y
+
+
+@pytest.mark.parametrize("name", LEARNS)
+def test_data_set_examples_learn(name, example, rng):
+    shape, classes, epochs = LEARNS[name]
+    x, y = stripes(64, shape, classes, rng)
+    np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
+    assert percent(example(name, "data.npz", epochs=epochs)) < 20  # chance is 50 or more
 
 
 def test_own_images(example, tmp_path):
-    output = example("own_images", write_folders(tmp_path / "photos"), "photos/cat/0.png")
-    assert re.search(r"dog: recall \d+%\n.*0\.png: (cat|dog)", output)
+    photos = write_folders(tmp_path / "photos", count=10)
+    output = example("own_images", photos, "photos/cat/0.png", epochs=40)
+    assert re.search(r"cat: recall 100%\ndog: recall 100%\n.*0\.png: cat", output)
 
 
 def test_transfer(example, tmp_path):
     backbone = keras.Sequential([keras.Input((8, 8, 3)), keras.layers.Conv2D(4, 3)], name="base")
     backbone.save("base.keras")
-    example(
-        "transfer", write_folders(tmp_path / "photos"), "--backbone=base.keras", "--image-size=8"
+    photos, options = (
+        write_folders(tmp_path / "photos", count=20),
+        ["--backbone=base.keras", "--image-size=8"],
     )
+    assert percent(example("transfer", photos, *options, epochs=40)) == 0
     kept = kc.load_run("runs/entropy_compact-1").model.get_layer("base")
     np.testing.assert_equal(kept.get_weights(), backbone.get_weights())
 

@@ -9,7 +9,7 @@ from benchmarks import budgets, claims, outcomes, reproduce, rotation
 from benchmarks.cells import CELLS, cells_of
 from benchmarks.measure import append_row, read_rows
 from keras_capsules.cli.parser import make_parser
-from keras_capsules.training.trainer import Trainer
+from keras_capsules.training.fit import Fit
 
 TABLE = "dilution-2-cifar10_8"
 
@@ -38,18 +38,18 @@ def test_a_run_on_the_rotation_curve_is_turned_whichever_table_asks_for_it():
 
 def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypatch, rng):
     x, y = rng.integers(0, 256, (8, 24, 24, 1)), np.arange(8) % 2
-    np.savez(tmp_path / "mnist.npz", x_train=x, y_train=y, x_test=x, y_test=y)
+    np.savez(tmp_path / "mnist.npz", x_train=x, y_train=y, x_test=255 - x, y_test=y)
     monkeypatch.setitem(budgets.SHORT, "entropy-1-mnist", budgets.Short(steps=2, seeds=1))
     paths = ["--data", tmp_path, "--runs", tmp_path / "runs", "--out", tmp_path / "runs.csv"]
-    argv, fit, trained = ["entropy-1-mnist", "--rows", "cnn", *map(str, paths)], Trainer.fit, []
+    argv, fit, trained = ["entropy-1-mnist", "--rows", "cnn", *map(str, paths)], Fit.run, []
 
-    def interrupted_once(self, start, stop, on_step):
-        trained.append(stop)
+    def interrupted_once(self):
+        trained.append(self.trainer.total_steps)
         if len(trained) == 2:
             raise KeyboardInterrupt
-        return fit(self, start, stop, on_step)
+        return fit(self)
 
-    monkeypatch.setattr(Trainer, "fit", interrupted_once)
+    monkeypatch.setattr(Fit, "run", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         reproduce.main(argv)
     for _ in range(2):

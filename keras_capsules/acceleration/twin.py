@@ -15,8 +15,10 @@ from keras_capsules.acceleration.wrappers import (
     Wrapper,
 )
 from keras_capsules.hardware import gpu_names
+from keras_capsules.layers._base import register
 
 
+@register
 class _Widen(keras.Layer):
     """Hands a wrapper's output on as float32, which Keras's autocasting does."""
 

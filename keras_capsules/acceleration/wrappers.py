@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Any, Self
 
 import keras
 from keras import ops
@@ -12,6 +13,7 @@ from keras_capsules.acceleration.fourier import fourier_conv
 from keras_capsules.acceleration.patches import patch_conv
 from keras_capsules.acceleration.planning import Form, cheapest_form
 from keras_capsules.layers import PrimaryCapsule
+from keras_capsules.layers._base import register
 
 USUAL_BATCH = 128
 """What to plan for when the batch size is not known while tracing."""
@@ -37,7 +39,15 @@ class Wrapper(keras.Layer):
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return self.layer.compute_output_shape(input_shape)
 
+    def get_config(self) -> dict[str, Any]:
+        return {"layer": keras.saving.serialize_keras_object(self.layer)}
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**keras.saving.deserialize_keras_object(config))
+
+
+@register
 class Selection(Wrapper):
     """A layer that only picks among its inputs, and so needs them no wider than they are."""
 
@@ -49,12 +59,16 @@ class Selection(Wrapper):
         return self.layer.call(inputs)
 
 
+@register
 class FastConvolution(Wrapper):
     """A `Conv2D` or `PrimaryCapsule` in its cheapest form."""
 
     def __init__(self, layer: keras.Layer, bfloat16: bool) -> None:
         super().__init__(layer)
         self.bfloat16 = bfloat16
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"bfloat16": self.bfloat16}
 
     @staticmethod
     def suits(layer: keras.Layer) -> bool:
@@ -102,6 +116,7 @@ class FastConvolution(Wrapper):
         return layer.activation(outputs)
 
 
+@register
 class FusedBatchNormalization(Wrapper):
     """A `BatchNormalization` as TensorFlow's one fused operation, where Keras uses a dozen.
 

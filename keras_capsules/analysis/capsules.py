@@ -1,7 +1,7 @@
 """What child capsules and their routing do: the measurements of "Reducing the dilution".
 
 Each function takes a model whose layers are named as the catalogue's are, and raw pixels,
-`(images, height, width, channels)`.
+`(images, height, width, channels)`; or a `Run`, and whatever its `predict` takes.
 """
 
 from collections.abc import Callable, Mapping
@@ -11,10 +11,10 @@ import keras
 import numpy as np
 
 from keras_capsules import ops
+from keras_capsules.analysis.running import in_batches, takes_a_run
 from keras_capsules.layers import DepthwiseCapsule, PrimaryCapsule
 from keras_capsules.models.views import find_layer, view
 
-BATCH_SIZE = 32
 CHILDREN = "child_capsules"
 
 
@@ -25,6 +25,7 @@ class Influence(NamedTuple):
     influence: np.ndarray
 
 
+@takes_a_run
 def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[np.ndarray]:
     """The outputs of named layers, such as `"child_capsules"` and `"class_capsules"`."""
     tapped = view(model, names)
@@ -32,24 +33,14 @@ def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[n
     return [outputs[name] for name in names]
 
 
-def in_batches(function: Callable, values: np.ndarray) -> Any:
-    """Apply a function of tensors a few rows at a time, and join its results as arrays."""
-    results = [
-        function(keras.ops.convert_to_tensor(values[start : start + BATCH_SIZE], "float32"))
-        for start in range(0, len(values), BATCH_SIZE)
-    ]
-    return keras.tree.map_structure(
-        lambda *parts: np.concatenate([keras.ops.convert_to_numpy(part) for part in parts]),
-        *results,
-    )
-
-
+@takes_a_run
 def child_lengths(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """Each child capsule's length, which is its activation value, `(images, children)`."""
     tapped = view(model, [CHILDREN])
     return in_batches(lambda batch: ops.length(tapped(batch)[CHILDREN]), images)
 
 
+@takes_a_run
 def ordered_activations(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """The children's lengths from longest to shortest, averaged over the images (Fig. 6)."""
     return _ordered_mean(child_lengths(model, images))
@@ -64,6 +55,7 @@ def child_grid(model: keras.Model) -> tuple[int, int] | None:
     return None
 
 
+@takes_a_run
 def activation_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """The mean length of the children at each position, `(images, rows, columns)` (Fig. 1, 2)."""
     if (grid := child_grid(model)) is None:
@@ -77,17 +69,20 @@ def routing_layer(model: keras.Model) -> keras.Layer | None:
     return next((each for each in found if hasattr(each, "couplings")), None)
 
 
+@takes_a_run
 def couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """The routing's final couplings, `(images, children, parents)`."""
     routing, children = _routing_and_children(model, images)
     return in_batches(routing.couplings, children)
 
 
+@takes_a_run
 def ordered_couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """Each child's largest coupling, in falling order, averaged over the images (Fig. 3)."""
     return _ordered_mean(couplings(model, images).max(axis=-1))
 
 
+@takes_a_run
 def influence(model: keras.Model, images: np.ndarray) -> Influence:
     """Each child's length, and the summed lengths of its weighted votes (Eq. 7 to 10).
 

@@ -3,18 +3,21 @@
 import keras
 import numpy as np
 
-from keras_capsules.analysis.capsules import in_batches, layer_outputs
+from keras_capsules.analysis.capsules import layer_outputs
+from keras_capsules.analysis.running import in_batches, takes_a_run
 from keras_capsules.models.views import OUTPUT
 
 SWEEP = np.linspace(-0.25, 0.25, 11)
 
 
+@takes_a_run
 def reconstructions(model: keras.Model, decoder: keras.Model, images: np.ndarray) -> np.ndarray:
     """Each image, drawn from the capsule of its predicted class."""
     capsules, chosen = _predicted_capsules(model, images)
     return _draw(decoder, capsules * chosen)
 
 
+@takes_a_run
 def dimension_sweep(
     model: keras.Model, decoder: keras.Model, image: np.ndarray, offsets: np.ndarray = SWEEP
 ) -> np.ndarray:

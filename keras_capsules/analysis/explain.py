@@ -1,5 +1,6 @@
 """Every view that applies to a model, as files."""
 
+import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import keras
 import numpy as np
 
-from keras_capsules._figures import literal, save_figure
+from keras_capsules._figures import LEGEND, class_labels, literal, save_figure, save_legend
 from keras_capsules._files import atomically
 from keras_capsules._types import StrPath
 from keras_capsules.analysis import capsules, decoding, plots, scores
+from keras_capsules.analysis.running import takes_a_run
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.models.views import OUTPUT, find_layer
+from keras_capsules.tasks.targets import listed_classes, named_classes
 
 MAX_IMAGES = 256
 """The curves average over this many images at most."""
@@ -30,6 +33,7 @@ VIEWS = (
 View = tuple[str, Any, dict[str, np.ndarray]]
 
 
+@takes_a_run
 def explain(
     model: keras.Model,
     images: np.ndarray,
@@ -53,9 +57,9 @@ def explain(
         overwrite: Replaces the views in a folder that has some.
     """
     out = Path(out)
-    if out.exists() and any(out.iterdir()) and not overwrite:
-        raise FileExistsError(f"{out} is not empty. Give another --out, or --overwrite.")
-    names = class_names or [str(number) for number in range(model.output_shape[-1])]
+    replaced = _replaced_files(out, overwrite)
+    class_names = class_names or [str(number) for number in range(model.output_shape[-1])]
+    names = class_labels(class_names)
     images = np.asarray(images)
     sample = images[evenly_spread(len(images), MAX_IMAGES)]
     shown = sample[evenly_spread(len(sample), SHOWN)]
@@ -67,14 +71,30 @@ def explain(
         *_drawings(model, shown, decoder),
     ]
     out.mkdir(parents=True, exist_ok=True)
-    for name in VIEWS:
-        (out / f"{name}.png").unlink(missing_ok=True)
-    for name, figure, _ in views:
-        save_figure(figure, out / f"{name}.png")
+    for file in replaced:
+        file.unlink()
     arrays: dict[str, Any] = {key: each[key] for *_, each in views for key in each}
     with atomically(out / ARRAYS) as partial:
         np.savez(partial, **arrays)
-    return [*(out / f"{name}.png" for name, *_ in views), out / ARRAYS]
+    for name, figure, _ in views:
+        save_figure(figure, out / f"{name}.png")
+    legend = save_legend(class_names, out)
+    return [*(out / f"{name}.png" for name, *_ in views), *legend, out / ARRAYS]
+
+
+def _replaced_files(out: Path, overwrite: bool) -> list[Path]:
+    """The files of our names in a folder, which only an earlier `explain` may have written."""
+    if out.exists() and any(out.iterdir()) and not overwrite:
+        raise FileExistsError(f"{out} is not empty. Give another `out`, or `overwrite=True`.")
+    names = [*(f"{name}.png" for name in VIEWS), LEGEND, ARRAYS]
+    found = [out / name for name in names if (out / name).exists()]
+    earlier = False
+    if zipfile.is_zipfile(out / ARRAYS):
+        with zipfile.ZipFile(out / ARRAYS) as archive:
+            earlier = archive.namelist()[:2] == ["images.npy", "scores.npy"]
+    if found and not earlier:
+        raise FileExistsError(f"{found[0]} is not from an earlier explain. Give another `out`.")
+    return found
 
 
 def _answers(
@@ -94,8 +114,7 @@ def _answers(
         return
     (found,) = capsules.layer_outputs(model, images, OUTPUT)
     if len(wrong := scores.confident_mistakes(found, labels)):
-        present = [np.flatnonzero(each) if np.ndim(each) else [each] for each in labels[wrong]]
-        truths = [literal(", ".join(names[int(i)] for i in each), 12) for each in present]
+        truths = [literal(named_classes(row, names), 12) for row in listed_classes(labels[wrong])]
         captions = [f"{answer(found[i])}\ntruly {t}" for i, t in zip(wrong, truths, strict=True)]
         figure = plots.gallery(images[wrong], captions, "The most confident mistakes")
         yield "mistakes", figure, {"mistakes": wrong}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from keras_capsules._figures import literal, new_figure
+from keras_capsules._figures import class_labels, literal, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,6 +67,7 @@ def score_terms(images: np.ndarray, terms: Curves, class_names: Sequence[str]) -
     ratios = {"gridspec_kw": {"width_ratios": (1, 4)}}
     figure, axes = new_figure(9, 0.6 + 1.9 * len(images), len(images), 2, **ratios)
     scores = np.sum(list(terms.values()), axis=0)
+    class_names = class_labels(class_names)
     moving = [name for name in terms if name != "child_entropy"]
     for row, (left, right) in enumerate(axes.reshape(-1, 2)):
         _show(left, images[row])

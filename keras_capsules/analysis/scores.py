@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from keras_capsules import ops
-from keras_capsules.analysis.capsules import in_batches
+from keras_capsules.analysis.running import in_batches, takes_a_run
 from keras_capsules.layers import EntropyVoting
 
 
@@ -15,6 +15,7 @@ def voting_layer(model: keras.Model) -> EntropyVoting | None:
     return next((each for each in model.layers if isinstance(each, EntropyVoting)), None)
 
 
+@takes_a_run
 def score_terms(model: keras.Model, images: np.ndarray) -> dict[str, np.ndarray]:
     """The voting terms that the model uses, each `(images, classes)`. They add up to its raw
     scores, so `"divergence"` is negative."""

@@ -4,16 +4,26 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-import numpy as np
-
 from keras_capsules._files import csv_writer
 from keras_capsules.analysis import explain
 from keras_capsules.cli.parser import make_parser
 from keras_capsules.data.splits import evenly_spread
-from keras_capsules.export import export_model
-from keras_capsules.training import load_run, train
+from keras_capsules.runs import export_model, load_run
+from keras_capsules.training import train
 
 MAX_EXPLAINED = 2000
+
+FLAGS = {
+    "`out`": "--out",
+    "`path`": "--out",
+    "`overwrite=True`": "--overwrite",
+    "`resume=True`": "--resume",
+    "`start_from`": "--from",
+    "`data_dir`": "--data-dir",
+    "`image_size`": "--image-size",
+    "set the data option `nested` to true": "add --set data.nested=true",
+}
+"""The library's errors name Python arguments, for which the command has these."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,21 +36,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # such as `predict | head`
         return 1
-    except (ValueError, OSError, RuntimeError, ImportError) as error:
+    except (
+        ValueError,
+        OSError,
+        RuntimeError,
+        ImportError,
+        MemoryError,
+        FloatingPointError,
+    ) as error:
         _complain(f"error: {error}", error)
         return 1
     return 0
 
 
 def _complain(message: str, error: BaseException) -> None:
-    lines = [*message.splitlines(), *getattr(error, "__notes__", ())]
-    print(*(line.strip() for line in lines), file=sys.stderr)
+    text = " ".join(map(str.strip, [*message.splitlines(), *getattr(error, "__notes__", ())]))
+    for argument, flag in FLAGS.items():
+        text = text.replace(argument, flag)
+    print(text, file=sys.stderr)
 
 
 def _train(args: Namespace) -> None:
     flags = {
         "epochs": args.epochs,
         "steps": args.steps,
+        "patience": args.patience,
         "data.image_size": args.image_size,
         "data.data_dir": args.data_dir,
     }
@@ -60,17 +80,7 @@ def _train(args: Namespace) -> None:
 
 def _evaluate(args: Namespace) -> None:
     options = {"data_dir": args.data_dir} if args.data_dir else {}
-    report = load_run(args.run).evaluate(args.data, **options)
-    width = max(5, *map(len, report.class_names))
-    print(f"{'class':<{width}}  precision   recall   images")
-    columns = (report.class_names, report.precision, report.recall, report.support)
-    for name, *shares, support in zip(*columns, strict=True):
-        precision, recall = ("-" if np.isnan(share) else f"{share:.2%}" for share in shares)
-        print(f"{name:<{width}}  {precision:>9}  {recall:>7}  {support:>7,}")
-    print(f"\nError: {report.error:.2%} ({report.mistakes:,} of {len(report.labels):,})")
-    print(f"Accuracy: {1 - report.error:.2%}")
-    print(f"Balanced accuracy: {report.balanced_accuracy:.2%}")
-    print(f"Majority baseline: {report.majority_baseline:.2%}")
+    print(load_run(args.run).evaluate(args.data, **options))
 
 
 def _predict(args: Namespace) -> None:

@@ -4,9 +4,10 @@ import argparse
 import tomllib
 from typing import Any, NoReturn
 
-from keras_capsules.export import FORMATS
+from keras_capsules.config import list_recipes
 from keras_capsules.models import list_models
-from keras_capsules.training import list_pretrained, list_recipes
+from keras_capsules.runs import list_pretrained
+from keras_capsules.runs.formats import FORMATS
 from keras_capsules.version import __version__
 
 DATA_HELP = "a folder of class folders, an .npz file, a tensorflow-datasets name, or multimnist"
@@ -46,13 +47,19 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--epochs", type=int, metavar="N", help="default: follows the size of the data")
     add("--steps", type=int, metavar="N", help="the length of the run in batches instead")
+    add(
+        "--patience",
+        type=int,
+        metavar="N",
+        help="stop after N evaluations without a lower validation loss, and keep the best model",
+    )
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--image-size", type=int, metavar="N", help="the side to which image files are resized")
     add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
     add("--from", dest="start_from", metavar="RUN", help="start from a run or pretrained model")
     add("--out", metavar="RUN", help="default: a new folder in runs/")
     add("--resume", action="store_true", help="go on from the last checkpoint in --out")
-    add("--overwrite", action="store_true", help="replace the run in --out")
+    add("--overwrite", action="store_true", help="replace the run in --out, once the new one ends")
 
     add = command("evaluate", "score a run on images whose classes are known")
     add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: the run's own)")
@@ -63,7 +70,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--all-scores", action="store_true", help="add a column for each class")
 
     add = command("export", "write a run's model for serving")
-    add("--format", choices=list(FORMATS), default="savedmodel")
+    add("--format", choices=list(FORMATS), help="default: by the suffix of --out, or savedmodel")
     add("--out", required=True, metavar="PATH")
     add("--overwrite", action="store_true", help="replace an earlier export")
 

@@ -1,4 +1,4 @@
-"""Finding and decoding image files. Training and prediction both come through here."""
+"""Decoding image files. Training and prediction both come through here."""
 
 import contextlib
 import io
@@ -8,56 +8,32 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from keras_capsules._checks import check_choice, per_axis
 from keras_capsules._types import ImageShape, StrPath
-from keras_capsules.data.disk_images import DiskImages
+from keras_capsules.data.cache import DiskImages
 
-ImageFile = StrPath | bytes
+ImageFile = StrPath | bytes | BinaryIO | Image.Image
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 MAX_PIXELS = 170_000_000
 MAX_SIDE = 1024
 DEFAULT_SIDE = 64
 
-_LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "icon\r"}
-_NOT_IMAGES = {
-    *(".aae", ".csv", ".db", ".html", ".ini", ".ipynb", ".json", ".lnk", ".log", ".md", ".py"),
-    *(".toml", ".tsv", ".txt", ".url", ".xls", ".xlsx", ".xml", ".xmp", ".yaml", ".yml", ".zip"),
-    *("license", "readme"),
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
 }
-
-
-def visible(folder: Path) -> tuple[list[Path], list[Path]]:
-    """A folder's subfolders and candidate images, without hidden files, litter and notes."""
-    entries = sorted(
-        entry
-        for entry in folder.iterdir()
-        if not entry.name.startswith(".")
-        and entry.name.lower() not in _LITTER
-        and not entry.name.endswith("Zone.Identifier")
-    )
-    files = [each for each in entries if not each.is_dir()]
-    images = [each for each in files if (each.suffix or each.name).lower() not in _NOT_IMAGES]
-    return [each for each in entries if each.is_dir() and not _holds_runs(each)], images
-
-
-def _holds_runs(folder: Path) -> bool:
-    """A run may have been written into the folder that it was trained on."""
-    return any(folder.glob("*/run.json" if folder.name == "runs" else "run.json"))
-
-
-def find_images(path: Path) -> list[Path]:
-    """The file itself, or every candidate image below a folder."""
-    if not path.is_dir():
-        return [path]
-    folders, images = visible(path)
-    here = path.resolve()
-    below = [each for each in folders if not here.is_relative_to(each.resolve())]
-    return images + [image for folder in below for image in find_images(folder)]
+"""By EXIF orientation. Pillow's `exif_transpose` also rewrites the tags, and fails on odd ones."""
 
 
 def decode_image(file: ImageFile, shape: ImageShape) -> np.ndarray:
@@ -71,8 +47,12 @@ def decode_image(file: ImageFile, shape: ImageShape) -> np.ndarray:
         raise ValueError(f"Image files have at most 3 channels, but {channels} are needed.")
     views = 2 if channels == 2 else 1
     with _opened(file) as opened:
-        opened.draft(None, (2 * max(height, views * width),) * 2)
-        image = ImageOps.exif_transpose(opened)
+        if opened is not file:
+            opened.draft(None, (2 * max(height, views * width),) * 2)
+        opened.load()  # which turns a TIFF, and takes its orientation away
+        tags = opened.getexif()
+        turn = _TURNS.get(tags.get(ExifTags.Base.Orientation, 1))
+        image = opened if turn is None else opened.transpose(turn)
         if views == 2 and abs(image.width / image.height * height / width - 2) > 0.1:
             raise ValueError(
                 f"the model takes a stereo pair side by side, shaped like {2 * width}x{height}"
@@ -81,7 +61,8 @@ def decode_image(file: ImageFile, shape: ImageShape) -> np.ndarray:
             values = np.asarray(image, "float32") / 257
             if not 0 <= values.min() <= values.max() <= 255:
                 raise ValueError("its values do not fit in 16 bits")
-            image = Image.fromarray(values)
+            zero_is_white = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+            image = Image.fromarray(255 - values if zero_is_white else values)
         else:
             if image.has_transparency_data:
                 white = Image.new("RGBA", image.size, "white")
@@ -133,15 +114,21 @@ def _is_deep(image: Image.Image) -> bool:
 @contextlib.contextmanager
 def _opened(file: ImageFile) -> Iterator[Image.Image]:
     """Open an image, and name it in any error that reading it raises."""
-    name = "the image" if isinstance(file, bytes) else file
+    name = file if isinstance(file, str | os.PathLike) else "the image"
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     try:
-        with Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, "r", FORMATS) as im:
-            if im.width * im.height > MAX_PIXELS:
+        with contextlib.ExitStack() as stack:
+            if isinstance(file, str | os.PathLike):  # given a path, Pillow 11 garbles turned TIFFs
+                file = stack.enter_context(Path(file).open("rb"))
+            if not isinstance(file, Image.Image):
+                file = Image.open(
+                    io.BytesIO(file) if isinstance(file, bytes) else file, "r", FORMATS
+                )
+            if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if im.mode == "F":
+            if file.mode == "F":
                 raise ValueError("floating-point pixels have no fixed range; save 8 or 16 bits")
-            yield im
+            yield file
     except Image.DecompressionBombError as error:
         raise ValueError(f"Cannot read {name}: the limit is {MAX_PIXELS:,} pixels.") from error
     except Image.UnidentifiedImageError as error:
@@ -149,6 +136,6 @@ def _opened(file: ImageFile) -> Iterator[Image.Image]:
             f"Cannot read {name}: it is not a {', '.join(FORMATS)} image. "
             "Convert DICOM, HEIC and raw files first."
         ) from error
-    except (OSError, ValueError, SyntaxError) as error:
+    except Exception as error:  # a damaged file can make a decoder raise anything
         reason = getattr(error, "strerror", None) or error
         raise ValueError(f"Cannot read {name}: {reason}.") from error

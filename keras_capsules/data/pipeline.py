@@ -1,68 +1,142 @@
-"""From a split to a `tf.data.Dataset`. Every batch is a function of (seed, epoch, position)."""
+"""From a split to batches. Every batch is a function of (seed, epoch, position).
 
+A batch is read with NumPy and then transformed with `keras.ops`: inside tf.data on TensorFlow,
+and as one compiled function on JAX, which then needs no TensorFlow.
+"""
+
+import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
+import keras
 import numpy as np
-import tensorflow as tf
+from keras import ops
 
 from keras_capsules._checks import check_counts
 from keras_capsules._types import Tensor
+from keras_capsules.config import Augmentation
 from keras_capsules.data import transforms
-from keras_capsules.data.augmentation import Augmentation
 from keras_capsules.data.digit_distortions import distort_digits
 from keras_capsules.data.splits import Split, evenly_spread
+from keras_capsules.ops import class_indicators
 
-Augment = Augmentation | Callable[[Tensor, Tensor], Tensor] | None
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 
-class Pipeline:
-    """Makes a split's batches. See `make_dataset`."""
+def make_dataset(
+    split: Split,
+    batch_size: int = 128,
+    augment: Augmentation | Callable[[Tensor, Tensor], Tensor] | None = None,
+    seed: int = 0,
+    objects: bool = False,
+) -> "tf.data.Dataset":
+    """Batches of `(images, labels)` for `model.fit`, with float32 pixels from 0 to 255.
 
-    def __init__(
-        self,
-        split: Split,
-        batch_size: int,
-        augment: Augment = None,
-        seed: int = 0,
-        resize: Sequence[int] | None = None,
-        crop: Sequence[int] | None = None,
-        objects: bool = False,
-    ) -> None:
-        check_counts(batch_size=batch_size)
-        if not isinstance(augment, Augmentation | None) and not callable(augment):
-            raise ValueError(
-                "`augment` must be an Augmentation, such as PAPER_AUGMENTATION, or a function of "
-                f"(images, seed). Received: {augment!r}"
-            )
-        self.split, self.seed, self.resize, self.crop = split, seed, resize, crop
-        self.batch_size = batch_size
-        self.batches_per_epoch = math.ceil(len(split) / self.batch_size)
-        self.example = split.batch(evenly_spread(len(split), 256))
-        self.objects = objects and self.example.objects is not None
-        self.custom = augment if callable(augment) else None
-        settings = augment if isinstance(augment, Augmentation) else Augmentation()
-        self.settings = _fitted(settings, self.example.images)
-        self._order = functools.lru_cache(2)(self._shuffled)
-        self._traced = tf.function(self._batch, autograph=False)
+    A training split is shuffled anew in each epoch; other splits keep their order.
 
-    def epochs(self) -> tf.data.Dataset:
-        """Every example once; each further pass over the dataset is another epoch."""
-        epoch = tf.data.Dataset.random(self.seed + 1, rerandomize_each_iteration=True).take(1)
-        positions = tf.data.Dataset.range(self.batches_per_epoch)
-        return (
-            epoch.flat_map(lambda e: tf.data.Dataset.zip(_repeated(e), positions))
-            .map(lambda e, position: self._traced(e, position, False))
-            .apply(tf.data.experimental.assert_cardinality(self.batches_per_epoch))
-            .prefetch(2)
+    Args:
+        split: Such as `load_data().train`.
+        batch_size: The last batch may be smaller.
+        augment: An `Augmentation`, or a TensorFlow function from a batch of images and a
+            stateless seed to new images. Under mixup or cutmix, labels are rows of shares.
+        seed: Fixes the order and the augmentation of every epoch.
+        objects: For MultiMNIST, gives `((images, each digit alone), labels)`, which is what
+            `WithReconstruction` takes.
+    """
+    import tensorflow as tf
+
+    if not isinstance(augment, Augmentation | None) and not callable(augment):
+        raise ValueError(
+            "`augment` must be an Augmentation, such as PAPER_AUGMENTATION, or a function of "
+            f"(images, seed). Received: {augment!r}"
         )
+    settings = augment if isinstance(augment, Augmentation) else Augmentation()
+    pipeline = Pipeline(split, batch_size, settings, seed, objects=objects)
+    custom = augment if callable(augment) else None
+    count, passes = pipeline.batches_per_epoch, itertools.count()
+    epoch = tf.data.Dataset.range(1).map(lambda _: tf.numpy_function(passes.__next__, (), tf.int64))
+    steps = epoch.flat_map(lambda number: tf.data.Dataset.range(count).map(lambda p: (number, p)))
+    batches = steps.map(pipeline.traced(full=False, custom=custom))
+    return batches.apply(tf.data.experimental.assert_cardinality(count)).prefetch(2)
 
-    def steps(self, start: int, stop: int) -> tf.data.Dataset:
+
+@dataclasses.dataclass(eq=False)
+class Pipeline:
+    """Makes a split's batches. The first five fields are as in `make_dataset`."""
+
+    split: Split
+    batch_size: int
+    augment: Augmentation = dataclasses.field(default_factory=Augmentation)
+    seed: int = 0
+    objects: bool = False
+    resize: Sequence[int] | None = None
+    crop: Sequence[int] | None = None
+    class_weights: np.ndarray | None = None
+    """Adds each image's weight to the batch."""
+    classes: int = 0
+    """The width of mixed labels. By default, as many as the split's labels need."""
+
+    def __post_init__(self) -> None:
+        check_counts(batch_size=self.batch_size)
+        self.batches_per_epoch = math.ceil(len(self.split) / self.batch_size)
+        example = self.split.batch(evenly_spread(len(self.split), 256))
+        self.objects = self.objects and example.objects is not None
+        self.augment = _fitted(self.augment, example.images)
+        rows = example.labels.shape[1:]
+        self.classes = self.classes or (rows[0] if rows else int(self.split.labels.max()) + 1)
+        self._order = functools.lru_cache(2)(self._shuffled)
+
+    def steps(self, start: int, stop: int) -> Any:
         """The batches of those training steps. An epoch's last batch is filled from its first."""
         count = self.batches_per_epoch
-        steps = tf.data.Dataset.range(start, stop)
-        return steps.map(lambda step: self._traced(step // count, step % count, True)).prefetch(2)
+        if keras.backend.backend() == "jax":
+            read = functools.partial(self._read, full=True)
+            return _Steps(lambda step: self._compiled(*read(*divmod(step, count))), start, stop)
+        import tensorflow as tf
+
+        batch, steps = self._traced_step, tf.data.Dataset.range(start, stop)
+        return steps.map(lambda step: batch(step // count, step % count)).prefetch(2)
+
+    def traced(self, full: bool, custom: Callable | None = None) -> Callable:
+        """A TensorFlow function from an epoch and a position to that batch."""
+        import tensorflow as tf
+
+        on_jax = keras.backend.backend() == "jax"
+
+        def read(epoch: int, position: int) -> list[np.ndarray]:
+            images, labels, seed, draw = self._read(int(epoch), int(position), full)
+            if on_jax:  # tf.data cannot trace JAX, so it is given the finished images
+                images, labels = self._compiled_augment(images, labels, seed, draw)
+            return [np.asarray(images, "float32"), np.asarray(labels), seed, draw]
+
+        example = read(0, 0)
+        size = self.batch_size if full else None
+        shapes = [(size, *example[0].shape[1:]), (size, *example[1].shape[1:]), (2,), (2,)]
+
+        def batch(epoch: Tensor, position: Tensor) -> tuple:
+            parts = tf.numpy_function(read, (epoch, position), [each.dtype for each in example])
+            images, labels, seed, draw = map(tf.ensure_shape, parts, shapes)
+            if not on_jax:
+                images, labels = self._augmented(images, labels, seed, draw)
+            return self._packed(tf, custom(images, seed) if custom else images, labels)
+
+        return tf.function(batch, autograph=False)
+
+    @functools.cached_property
+    def _traced_step(self) -> Callable:
+        return self.traced(full=True)
+
+    @functools.cached_property
+    def _compiled(self) -> Callable:
+        return _jit(lambda *parts: self._packed(ops, *self._augmented(*parts)))
+
+    @functools.cached_property
+    def _compiled_augment(self) -> Callable:
+        return _jit(self._augmented)
 
     def _shuffled(self, epoch: int) -> np.ndarray:
         if not self.split.training:
@@ -70,42 +144,68 @@ class Pipeline:
         return np.random.default_rng([self.seed, epoch]).permutation(len(self.split))
 
     def _read(self, epoch: int, position: int, full: bool) -> tuple[np.ndarray, ...]:
+        """Images and labels, the seed of their augmentation, and the draw for `transforms.mix`."""
         places = np.arange(self.batch_size) + position * self.batch_size
         places = places % len(self.split) if full else places[places < len(self.split)]
-        key = [self.seed, int(epoch), int(position)]
-        batch = self.split.batch(self._order(int(epoch))[places], [*key, 1])
-        images = batch.images
-        if self.objects and batch.objects is not None:  # as channels, they move with the image
-            images = np.concatenate([images, *batch.objects.swapaxes(0, 1)], axis=-1)
-        seed = np.random.default_rng([*key, 2]).integers(2**31, size=2)
-        return images.astype("float32"), batch.labels, seed
+        key = [self.seed, epoch, position]
+        images, labels, objects = self.split.batch(self._order(epoch)[places], [*key, 1])
+        if self.objects and objects is not None:  # as channels, they move with the image
+            images = np.concatenate([images, *objects.swapaxes(0, 1)], axis=-1)
+        rng = np.random.default_rng([*key, 2])
+        seed, draw = rng.integers(2**31, size=2), np.zeros(2, "float32")
+        if (settings := self.augment).mixes:
+            paste = settings.cutmix and (not settings.mixup or rng.random() < 0.5)
+            alpha = settings.cutmix if paste else settings.mixup
+            draw[:] = rng.beta(alpha, alpha), paste
+        return images, labels, seed, draw
 
-    def _batch(self, epoch: tf.Tensor, position: tf.Tensor, full: bool) -> tuple:
-        types = (tf.float32, self.example.labels.dtype, tf.int64)
-        images, labels, seed = tf.numpy_function(self._read, (epoch, position, full), types)
-        size = self.batch_size if full else None
-        height, width, channels = self.split.image_shape
-        count = 1
-        if self.objects and self.example.objects is not None:
-            count += self.example.objects.shape[1]
-        images = tf.ensure_shape(images, (size, height, width, channels * count))
-        labels = tf.ensure_shape(labels, (size, *self.example.labels.shape[1:]))
-        images, *objects = tf.split(self._augmented(images, tf.ensure_shape(seed, (2,))), count, 3)
-        return (images, tf.stack(objects, axis=1)) if objects else images, labels
-
-    def _augmented(self, images: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-        settings = self.settings
+    def _augmented(self, images: Tensor, labels: Tensor, seed: Tensor, draw: Tensor) -> tuple:
+        settings, images = self.augment, ops.cast(images, "float32")
+        seed = ops.cast(seed, "uint32") if keras.backend.backend() == "jax" else seed
         if self.resize:
-            images = tf.image.resize(images, self.resize)
-        if self.custom:
-            images = self.custom(images, seed)
+            images = ops.image.resize(images, self.resize, data_format="channels_last")
         if settings.digit_distortions:
             images = distort_digits(images, seed, settings.digit_distortions == "mazzia")
         images = transforms.random_affine(images, seed, settings)
         if self.crop:
             images = transforms.crop(images, seed, self.crop, settings.random_crop)
         images = transforms.flip_and_light(images, seed, settings)
-        return transforms.erase(images, seed, settings.erase) if settings.erase else images
+        if settings.erase:
+            images = transforms.erase(images, seed, settings.erase)
+        if settings.mixes:
+            return transforms.mix(images, class_indicators(labels, self.classes), seed, draw)
+        return images, labels
+
+    def _packed(self, library: Any, images: Tensor, labels: Tensor) -> tuple:
+        """What `fit` takes. `library` is TensorFlow or `keras.ops`, whichever made the images."""
+        if self.objects:
+            parts = images.shape[3] // self.split.image_shape[2]
+            images, *objects = library.split(images, parts, axis=3)
+            images = images, library.stack(objects, axis=1)
+        if self.class_weights is None:
+            return images, labels
+        weights = ops.sum(class_indicators(labels, self.classes) * self.class_weights, axis=1)
+        return images, labels, weights
+
+
+class _Steps(keras.utils.PyDataset):
+    """Unlike a generator, it loses no batch when `fit` looks at the first ones."""
+
+    def __init__(self, batch: Callable[[int], tuple], start: int, stop: int) -> None:
+        super().__init__()
+        self.batch, self.numbers = batch, range(start, stop)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: int) -> tuple:
+        return self.batch(self.numbers[index])
+
+
+def _jit(function: Callable) -> Callable:
+    import jax
+
+    return jax.jit(function)
 
 
 def _fitted(settings: Augmentation, images: np.ndarray) -> Augmentation:
@@ -114,7 +214,3 @@ def _fitted(settings: Augmentation, images: np.ndarray) -> Augmentation:
     fill = settings.fill if settings.fill != "auto" else "zero" if black_corners else "edge"
     brightness = settings.brightness * min(float(images.max()) / 255, 1)
     return settings.model_copy(update={"fill": fill, "brightness": brightness})
-
-
-def _repeated(value: tf.Tensor) -> tf.data.Dataset:
-    return tf.data.Dataset.from_tensors(value).repeat()

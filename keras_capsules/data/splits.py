@@ -1,4 +1,4 @@
-"""Labelled images, and their division into splits."""
+"""Labelled images, as every source gives them."""
 
 import dataclasses
 import zlib
@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from keras_capsules._types import ImageShape
-from keras_capsules.data.disk_images import DiskImages
+from keras_capsules.data.cache import DiskImages
+from keras_capsules.data.pixels import PixelScale, check_image_shape
+from keras_capsules.tasks.targets import check_targets
 
-MAX_CLASSES = 10_000
+SPLITS = ("train", "validation", "test")
 
 
 class Batch(NamedTuple):
@@ -32,6 +34,22 @@ class Split:
     """Whether `make_dataset` shuffles it."""
     paths: np.ndarray | None = None
     """Where each image came from, relative to its folder."""
+    file_hashes: np.ndarray | None = dataclasses.field(default=None, kw_only=True, repr=False)
+    """Of the bytes of those files."""
+
+    def __post_init__(self) -> None:
+        images = self.images if isinstance(self.images, DiskImages) else np.asarray(self.images)
+        images = images[..., None] if len(images.shape) == 3 else images
+        labels = np.asarray(self.labels)
+        labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+        check_image_shape(images.shape, "A split's array of images")
+        if labels.ndim not in (1, 2) or len(labels) != len(images):
+            raise ValueError(
+                f"A split needs one label for each of its {len(images):,} images. "
+                f"Its labels have shape {labels.shape}."
+            )
+        object.__setattr__(self, "images", images)
+        object.__setattr__(self, "labels", labels)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -45,33 +63,19 @@ class Split:
         """The examples at `indices`. The seed matters only to splits that compose images."""
         return Batch(np.asarray(self.images[indices]), self.labels[indices])
 
+    def targets(self, indices: np.ndarray) -> np.ndarray:
+        """The labels of those examples."""
+        return self.labels[indices]
+
     def subset(self, indices: np.ndarray | slice) -> Self:
         """A split of the examples at `indices`."""
-        paths = None if self.paths is None else self.paths[indices]
-        return dataclasses.replace(
-            self, images=self.images[indices], labels=self.labels[indices], paths=paths
-        )
+        columns = {key: getattr(self, key) for key in ("images", "labels", "paths", "file_hashes")}
+        kept = {key: column[indices] for key, column in columns.items() if column is not None}
+        return dataclasses.replace(self, **kept)
 
-    def hold_out(
-        self, share: float, seed: int = 0, seen: np.ndarray | None = None
-    ) -> tuple[Self, Self | None]:
-        """Set aside that share of each class, and return the rest and the part set aside.
-
-        Every class of two or more images is on both sides. A share of 0 sets nothing aside.
-        Images that `seen` marks, because the model has been trained on them, are never set aside.
-        """
-        if not 0 <= share < 1:
-            raise ValueError(f"The share must be at least 0 and below 1. Received: {share!r}")
-        order = np.random.default_rng(seed).permutation(len(self.labels))
-        held = np.zeros(len(order), bool)
-        for label in np.unique(self.labels) if share else ():
-            members = order[self.labels[order] == label]
-            count = min(max(round(share * len(members)), 1), len(members) - 1)
-            held[(members if seen is None else members[~seen[members]])[:count]] = True
-        if not held.any():
-            return self, None
-        aside = dataclasses.replace(self.subset(np.flatnonzero(held)), training=False)
-        return self.subset(np.flatnonzero(~held)), aside
+    def for_training(self) -> Self:
+        """The same examples, shuffled in each epoch."""
+        return dataclasses.replace(self, training=True)
 
     def checksum(self) -> str:
         """Changes when any pixel or label does."""
@@ -92,6 +96,26 @@ class Data:
     source: str | None = None
     """With `options`, what `load_data` needs to load it again."""
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    published: bool = False
+    """Whether the splits are those of a public data set, which are kept as they are."""
+    pixel_scale: PixelScale = PixelScale()  # noqa: RUF009 (it is a tuple)
+    """How the source gave its pixels."""
+    notes: Sequence[str] = ()
+    """What the source held that was not used."""
+
+    def __post_init__(self) -> None:
+        for name, split in self.splits.items():
+            check_targets(split.labels, self.num_classes)
+            if split.image_shape != self.image_shape:
+                raise ValueError(
+                    f"The {name} split has images of shape {split.image_shape}, "
+                    f"but the training split's are {self.image_shape}."
+                )
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        """Those that have images, by name."""
+        return {name: split for name in SPLITS if (split := getattr(self, name))}
 
     @property
     def image_shape(self) -> ImageShape:
@@ -105,19 +129,3 @@ class Data:
 def evenly_spread(count: int, limit: int) -> np.ndarray:
     """At most `limit` of `count` rows, from all over: images often come sorted by class."""
     return np.linspace(0, count - 1, min(count, limit)).round().astype(int)
-
-
-def check_class_count(count: int, where: str) -> None:
-    """Require enough classes to tell apart, and no more than the limit."""
-    if count < 2:
-        raise ValueError(f"{where} has {'one' if count else 'no'} class; at least two are needed.")
-    if count > MAX_CLASSES:
-        raise ValueError(f"{where} has {count:,} classes; the limit is {MAX_CLASSES:,}.")
-
-
-def class_numbers(names: Sequence[str], class_names: Sequence[str], where: str) -> np.ndarray:
-    """The position of each name in `class_names`."""
-    numbers = {name: number for number, name in enumerate(class_names)}
-    if unknown := sorted(set(names) - set(numbers)):
-        raise ValueError(f"{where} has the class {unknown[0]!r}, which the training data lacks.")
-    return np.array([numbers[name] for name in names], "int32")

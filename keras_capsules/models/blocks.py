@@ -93,3 +93,8 @@ def classify(scores: Tensor, classifier_activation: str | None) -> Tensor:
 def truncated_normal(stddev: float) -> keras.Initializer:
     """A normal distribution, redrawn beyond two deviations."""
     return keras.initializers.TruncatedNormal(stddev=stddev)
+
+
+def average_positions(x: Tensor) -> Tensor:
+    """One value for each map, so that a head's weights are shared over all positions."""
+    return layers.GlobalAveragePooling2D(keepdims=True, name="average")(x)

@@ -8,16 +8,11 @@ import keras
 
 from keras_capsules._checks import check_choice, check_counts
 from keras_capsules._types import ImageShape, Tensor
-from keras_capsules.models import (
-    capsnet,
-    cnn,
-    efficient_capsnet,
-    entropy_capsnet,
-    entropy_compact,
-    hvc_capsnet,
-)
+from keras_capsules.config.options import typed
+from keras_capsules.models import cnn, entropy_compact
 from keras_capsules.models.blocks import prepare_pixels
-from keras_capsules.models.decoders import ReconstructionDecoder
+from keras_capsules.models.heads.decoders import ReconstructionDecoder
+from keras_capsules.models.papers import capsnet, efficient_capsnet, entropy_capsnet, hvc_capsnet
 
 
 class _Entry(NamedTuple):
@@ -77,8 +72,12 @@ def create_model(
     """
     entry = _entry(name)
     check_choice(f"{name} preset", preset or "mnist", entry.presets)
-    for option in options:
-        check_choice(f"{name} option", option, option_types(name))
+    options = typed("model", options, option_types(name))
+    if keras.config.image_data_format() != "channels_last":
+        raise ValueError(
+            "These models take images with their channels last. "
+            'Call keras.config.set_image_data_format("channels_last") first.'
+        )
     if len(input_shape) != 3:
         raise ValueError(f"`input_shape` is (height, width, channels). Received: {input_shape}")
     check_counts(height=input_shape[0], width=input_shape[1], channels=input_shape[2])

@@ -6,9 +6,9 @@ from keras import layers
 
 from keras_capsules._checks import check_choice
 from keras_capsules._types import Tensor
-from keras_capsules.models.blocks import classify
-from keras_capsules.models.entropy_capsnet import paper_stem
-from keras_capsules.models.entropy_compact import compact_stem
+from keras_capsules.models.backbones.compact import compact_stem
+from keras_capsules.models.blocks import average_positions, classify
+from keras_capsules.models.papers.entropy_capsnet import paper_stem
 
 PRESETS: dict[str, dict] = {"mnist": {}, "smallnorb": {"strides": (1, 1, 1, 2)}}
 
@@ -20,10 +20,17 @@ def cnn(
     strides: Sequence[int] = (1, 1, 1, 1),
     width: int = 32,
     depth: int = 1,
+    residual: bool = False,
+    detail: int | None = None,
+    pool: bool = False,
     classifier_activation: str | None = "softmax",
 ) -> Tensor:
-    """`strides` shape the stem of `entropy_capsnet`; `width` and `depth`, `entropy_compact`'s."""
+    """`strides` shape the stem of `entropy_capsnet`; the next four options, `entropy_compact`'s."""
     check_choice("stem", stem, ("entropy_capsnet", "entropy_compact"))
-    x = paper_stem(x, strides) if stem == "entropy_capsnet" else compact_stem(x, width, depth)
+    if stem == "entropy_capsnet":
+        x = paper_stem(x, strides)
+    else:
+        x = compact_stem(x, width, depth, residual, detail)
+    x = average_positions(x) if pool else x
     scores = layers.Dense(num_classes, name="scores")(layers.Flatten(name="flatten")(x))
     return classify(scores, classifier_activation)

@@ -1,4 +1,4 @@
-"""Reusing a trained model for other classes."""
+"""Reusing a model or a layer without changing it."""
 
 import keras
 
@@ -30,3 +30,16 @@ def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
         if getattr(old, "weights", None):
             new.set_weights(old.get_weights())
     return keras.Model(copy.input, copy.output, name=model.name)
+
+
+def fresh_copy(layer: keras.Layer) -> keras.Layer:
+    """A layer or model like this one that shares nothing with it, with any weights that it has."""
+    if isinstance(layer, keras.Model):
+        copy = keras.models.clone_model(layer, recursive=isinstance(layer, keras.Function))
+    else:
+        copy = type(layer).from_config(layer.get_config())
+    if layer.weights:
+        if not copy.built:
+            copy.build_from_config(layer.get_build_config())
+        copy.set_weights(layer.get_weights())
+    return copy

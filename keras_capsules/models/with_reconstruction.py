@@ -1,6 +1,6 @@
 """Training a classifier together with a decoder."""
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 from keras import ops
@@ -8,6 +8,7 @@ from keras import ops
 from keras_capsules._checks import check_positive
 from keras_capsules._types import Tensor
 from keras_capsules.layers import CapsuleMask
+from keras_capsules.layers._base import register
 from keras_capsules.losses import SummedSquaredError
 from keras_capsules.models.views import OUTPUT, view
 from keras_capsules.ops import class_indicators
@@ -15,6 +16,7 @@ from keras_capsules.ops import class_indicators
 CAPSULES = "class_capsules"
 
 
+@register
 class WithReconstruction(keras.Model):
     """Adds a decoder's reconstruction error to a model's loss, for training only.
 
@@ -71,6 +73,17 @@ class WithReconstruction(keras.Model):
         self, x: Any, y: Tensor, y_pred: Any, sample_weight: Tensor = None
     ) -> dict[str, Tensor]:
         return super().compute_metrics(x, y, y_pred[self.scores_key], sample_weight)
+
+    def get_config(self) -> dict[str, Any]:
+        parts = {"model": self.encoder, "decoder": self.decoder}
+        return keras.saving.serialize_keras_object(parts) | {
+            "weight": self.weight,
+            "name": self.name,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**keras.saving.deserialize_keras_object(config))
 
 
 def _objects(x: Any, present: Tensor) -> list[tuple[Tensor, Tensor]]:

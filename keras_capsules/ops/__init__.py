@@ -16,7 +16,7 @@ from keras_capsules.ops.entropy import (
     lognormal_moments,
     voting_terms,
 )
-from keras_capsules.ops.numerics import at_least_float32, class_indicators
+from keras_capsules.ops.numerics import at_least_float32, class_indicators, top_classes
 from keras_capsules.ops.routing import (
     Routing,
     dynamic_routing,
@@ -43,6 +43,7 @@ __all__ = [
     "power_activation",
     "self_attention_routing",
     "squash",
+    "top_classes",
     "transposed_parents",
     "votes",
     "voting_terms",

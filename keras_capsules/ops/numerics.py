@@ -42,3 +42,17 @@ def class_indicators(labels: Tensor, num_classes: int) -> Tensor:
     matches = ops.equal(labels, ops.arange(num_classes, dtype="float32"))
     named = ops.any(matches, axis=1, keepdims=True)
     return ops.where(named, ops.cast(matches, "float32"), float("nan"))
+
+
+def top_classes(scores: Tensor, counts: Tensor) -> Tensor:
+    """Which classes have each row's highest scores. Of equal scores the first wins.
+
+    Args:
+        scores: `(batch, classes)`.
+        counts: How many classes to choose in each row, `(batch,)`.
+
+    >>> keras.ops.convert_to_numpy(top_classes([[0.2, 0.7, 0.2]], [2])).tolist()
+    [[True, True, False]]
+    """
+    ranks = ops.argsort(ops.argsort(ops.negative(scores), axis=1), axis=1)
+    return ops.less(ranks, ops.expand_dims(ops.cast(counts, "int32"), 1))

@@ -74,7 +74,7 @@ class _UnformedSharedVotes:
 
 def _softmax_over_parents(logits: Tensor, leaky: bool) -> Tensor:
     """A softmax over the first axis. The leak is one more logit, fixed at zero."""
-    peak = ops.stop_gradient(ops.max(logits, axis=0))
+    peak = ops.stop_gradient(ops.max(logits, axis=0, initial=-math.inf))
     if leaky:
         peak = ops.relu(peak)
     weights = ops.exp(logits - peak)

@@ -1,18 +1,14 @@
-"""A recipe's optimiser and schedule, and a model's loss."""
+"""A recipe's optimiser and schedule."""
 
+import sys
 from collections.abc import Sequence
-from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from keras_capsules._types import ImageShape, Tensor
-from keras_capsules.layers import CapsuleLength
-from keras_capsules.losses import MarginLoss
-from keras_capsules.models.views import OUTPUT, find_layer, view
-from keras_capsules.ops import class_indicators
-from keras_capsules.training.recipe import Recipe
+from keras_capsules._types import Tensor
+from keras_capsules.config import Recipe
 
 
 class Schedule(keras.optimizers.schedules.LearningRateSchedule):
@@ -38,7 +34,7 @@ class Schedule(keras.optimizers.schedules.LearningRateSchedule):
 class Adam(keras.optimizers.Adam):
     """Keras's Adam, but the averaged weights replace the others only on request.
 
-    Keras swaps them in at the end of every `fit`, and a run is many calls of `fit`.
+    Keras swaps them in when `fit` ends, even in an error, and leaves batch norm's statistics stale.
     """
 
     def finalize_variable_values(self, var_list: Sequence[keras.Variable]) -> None:
@@ -46,6 +42,17 @@ class Adam(keras.optimizers.Adam):
 
     def use_averages(self, variables: Sequence[keras.Variable]) -> None:
         super().finalize_variable_values(variables)
+
+
+class LossScale(keras.optimizers.LossScaleOptimizer):
+    """Skips a step on all replicas if any one's gradient overflows. Keras asks only the first."""
+
+    def check_finite(self, grads: Sequence[Tensor]) -> Tensor:
+        finite = super().check_finite(grads)
+        if keras.backend.backend() != "tensorflow":
+            return finite
+        replicas = sys.modules["tensorflow"].distribute.get_replica_context()
+        return replicas.all_reduce("SUM", 1 - ops.cast(finite, "float32")) < 1
 
 
 def make_optimizer(recipe: Recipe, total_steps: int, steps_per_epoch: int) -> Adam:
@@ -59,31 +66,3 @@ def make_optimizer(recipe: Recipe, total_steps: int, steps_per_epoch: int) -> Ad
     )
     optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma", "gains"])
     return optimizer
-
-
-def scores_name(model: keras.Model) -> str:
-    """What the loss is taken from: the layer named `scores`, or else the model's output."""
-    return "scores" if find_layer(model, "scores") else OUTPUT
-
-
-def make_loss(model: keras.Model, recipe: Recipe, image_shape: ImageShape) -> Any:
-    """The margin loss for capsule lengths, and cross-entropy for any other scores."""
-    layer = find_layer(model, "scores") or model.layers[-1]
-    classes = model.output_shape[-1]
-    if isinstance(layer, CapsuleLength):
-        return MarginLoss(scale=1 / (2 * classes) if recipe.margin_loss == "averaged" else 1)
-
-    last = model.layers[-1]
-    crossentropy, from_logits = keras.losses.categorical_crossentropy, True
-    if getattr(last, "activation", None) is keras.activations.sigmoid:
-        crossentropy, from_logits = keras.losses.binary_crossentropy, last is not layer
-    elif last is layer:  # a user's model may end in a softmax of any kind, or in none
-        probe = np.random.default_rng(0).uniform(0, 255, (2, *image_shape)).astype("float32")
-        scores = ops.convert_to_numpy(view(model, [OUTPUT])(probe)[OUTPUT]).astype("float32")
-        from_logits = not (scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.02))
-
-    def loss(labels: Tensor, scores: Tensor) -> Tensor:
-        indicators = class_indicators(labels, classes)
-        return crossentropy(indicators, scores, from_logits, recipe.label_smoothing)
-
-    return loss

@@ -1,162 +1,139 @@
-"""Settling what a run trains, on what and how, from arguments and defaults."""
+"""The steps that settle a run: its config, its data and its model."""
 
 import dataclasses
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_capsules._checks import check_choice, check_images_fit
 from keras_capsules._types import StrPath
-from keras_capsules.data import Data, Split, load_data
-from keras_capsules.data.sources import OPTION_TYPES, SAMPLE, locate
+from keras_capsules.config import Recipe
+from keras_capsules.config.merge import OWN_MODEL, Config, merge
+from keras_capsules.config.options import typed
+from keras_capsules.data import Data
+from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
 from keras_capsules.models.catalogue import option_types
-from keras_capsules.training import fingerprints
-from keras_capsules.training.changes import Changes, typed
-from keras_capsules.training.folder import RunFolder
-from keras_capsules.training.pretrained import reference_to
-from keras_capsules.training.recipe import Recipe
-from keras_capsules.training.recipes import default_recipe, read_recipe
-from keras_capsules.training.run import Run, load_run
+from keras_capsules.models.transfer import fresh_copy
+from keras_capsules.runs import Run, fingerprints
+from keras_capsules.runs.pretrained import reference_to
+from keras_capsules.tasks.objective import Loss, describe_loss
+from keras_capsules.training.division import Division
 
-OWN_MODEL = "(not from the catalogue)"
+
+def settle_config(
+    data: Data | StrPath | None,
+    model: str | keras.Model | None,
+    recipe: Recipe | StrPath | None,
+    seed: int | None,
+    preset: str | None,
+    loss: Loss | None,
+    settings: Mapping[str, Any],
+    saved: Config | None,
+    earlier: Run | None,
+) -> Config:
+    """Fill what `train` was not given from the resumed run, the earlier run, or the defaults."""
+    before = saved or Config()
+    if earlier and model is not None:
+        raise ValueError("A run that starts from an earlier one takes its model: give only one.")
+    if isinstance(data, Data) and any(key.startswith("data.") for key in settings):
+        raise ValueError("Data options apply only to data that is given by its name or path.")
+    if saved and data is None and saved.data is None:
+        raise ValueError("This run trains on arrays in memory: give them to `train` again.")
+    source = data.source if isinstance(data, Data) else Source.find(data or before.data).name
+    data_name = "mnist" if source == SAMPLE else source
+
+    default = "entropy_capsnet" if data_name == "mnist" else "entropy_compact"
+    given = earlier.model if earlier else model or (saved.model if saved else default)
+    if given == OWN_MODEL:
+        raise ValueError("This run trains a model of your own: give it to `train` again.")
+    if isinstance(given, str):
+        known = data_name in list_presets(given)
+        preset = preset or before.preset or (data_name if known else None)
+    elif preset or any(key.startswith("model.") for key in settings):
+        raise ValueError("Presets and model options apply only to a model that is given by name.")
+
+    inherited = saved or (earlier.config if earlier else before)
+    if not isinstance(seed := inherited.seed if seed is None else seed, int) or seed >> 32:
+        raise ValueError(f"The seed must be an integer from 0 to {2**32 - 1}. Received: {seed!r}")
+    config = merge(
+        saved,
+        recipe,
+        settings,
+        family=given if isinstance(given, str) else given.name,
+        data=source,
+        model=given if isinstance(given, str) else OWN_MODEL,
+        preset=preset,
+        start_from=earlier and reference_to(earlier.path),
+        loss=describe_loss(loss) or inherited.loss,
+        seed=seed,
+    )
+    for name in config.recipe.model_options:
+        check_choice("model", name, list_models())
+    if config.model == OWN_MODEL:
+        return config
+    options = typed("model", config.model_options, option_types(config.model))
+    return config.model_copy(update={"model_options": options})
+
+
+def read_data(config: Config, model: object) -> Data:
+    """Image files are decoded to the size of a model that exists already."""
+    source, options = Source.find(config.data), config.data_options
+    shape: Any = getattr(model, "input_shape", ()) if getattr(model, "built", False) else ()
+    if source.kind == "folder" and len(shape) == 4 and None not in shape[1:]:
+        options = {"image_size": shape[1:3], "channels": shape[3]} | options
+    return source.load(options)
+
+
+def build_model(config: Config, data: Data, given: object, earlier: Run | None) -> keras.Model:
+    """The model to train, with every random draw of its layers fixed by the run's seed."""
+    keras.utils.set_random_seed(config.seed)
+    if earlier:
+        same = earlier.class_names == data.class_names
+        model = earlier.model if same else with_new_classes(earlier.model, data.num_classes)
+    elif isinstance(given, keras.Model):
+        model = _functional(given, data)
+    else:
+        options = {
+            key: fresh_copy(value) if isinstance(value, keras.Layer) else value
+            for key, value in config.model_options.items()
+        }
+        shape = data.image_shape, data.num_classes
+        model = create_model(config.model, *shape, config.preset, **options)
+    check_images_fit(model.input_shape[1:], data.image_shape)
+    if model.output_shape != (None, data.num_classes):
+        raise ValueError(
+            f"The model must give one score for each of the {data.num_classes} classes. "
+            f"Its output has shape {model.output_shape}."
+        )
+    rng = np.random.default_rng(config.seed)
+    for variable in model.variables:
+        if variable.name == "seed_generator_state":
+            variable.assign(np.array([rng.integers(2**31), 0], variable.dtype))
+    return model
+
+
+def fingerprinted(config: Config, data: Data, model: keras.Model) -> Config:
+    """The config with what a resumed run's data and model must match."""
+    return config.model_copy(
+        update={
+            "data_options": data.options,
+            "data_contents": fingerprints.data_contents(data),
+            "architecture": fingerprints.architecture(model),
+        }
+    )
 
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """Everything that decides a run's result."""
 
+    config: Config
     data: Data
-    train: Split
-    validation: Split | None
+    division: Division
     model: keras.Model
-    recipe: Recipe
-    seed: int
-    settings: dict[str, Any]
-    """What `run.json` records, and what a resumed run must match."""
-
-
-def make_plan(
-    data: Data | StrPath | None,
-    model: str | keras.Model | None,
-    recipe: Recipe | StrPath | None,
-    seed: int | None,
-    preset: str | None,
-    changes: Changes,
-    start_from: StrPath | None,
-    saved: Mapping[str, Any],
-) -> Plan:
-    """Fill what `train` was not given from a resumed run's `saved` settings, or by default."""
-    start_from = start_from or saved.get("start_from")
-    if start_from and model is not None:
-        raise ValueError("A run that starts from an earlier one takes its model: give only one.")
-    earlier = load_run(start_from) if start_from else None
-    seed = _seed(seed, saved, earlier)
-
-    source = data.source if isinstance(data, Data) else locate(data or saved.get("data"))[0]
-    data_name = "mnist" if source == SAMPLE else source
-    given = earlier.model if earlier else model or _default_model(data_name, saved)
-    name = given if isinstance(given, str) else given.name
-    options = changes.model
-    if isinstance(given, str):
-        known = data_name in list_presets(name)
-        preset = preset or saved.get("preset") or (data_name if known else None)
-        options = typed("model", options, option_types(name))
-    elif preset or options:
-        raise ValueError("Presets and model options apply only to a model that is given by name.")
-    recipe = _recipe(recipe or saved.get("recipe"), default_recipe(name, preset), changes.recipe)
-
-    data = _data(data if isinstance(data, Data) else source, given, changes.data, saved)
-    train, validation = _splits(data, recipe, seed, earlier)
-
-    keras.utils.set_random_seed(seed)
-    if isinstance(given, str):
-        kept = saved.get("model_options", {}) if name == saved.get("model") else {}
-        of_recipe = typed("model", recipe.model_options.get(name, {}), option_types(name))
-        options = of_recipe | kept | options
-        built = create_model(name, data.image_shape, data.num_classes, preset, **options)
-    elif earlier and earlier.class_names != data.class_names:
-        built = with_new_classes(given, data.num_classes)
-    else:
-        built = _functional(given, data)
-    _check_fit(built, data)
-
-    settings = {
-        "data": source,
-        "data_options": data.options,
-        "data_contents": fingerprints.data_contents(data),
-        "model": name if isinstance(given, str) else OWN_MODEL,
-        "preset": preset,
-        "model_options": options,
-        "start_from": earlier and reference_to(earlier.path),
-        "recipe": recipe.model_dump(),
-        "seed": seed,
-        "architecture": fingerprints.architecture(built),
-    }
-    plain = json.loads(json.dumps(settings, default=lambda value: type(value).__name__))
-    return Plan(data, train, validation, built, recipe, seed, plain)
-
-
-def _seed(seed: int | None, saved: Mapping[str, Any], earlier: Run | None) -> int:
-    if seed is None:  # an earlier run's seed keeps its training images out of the validation share
-        seed = saved.get("seed", earlier.record["seed"] if earlier else 0)
-    if not isinstance(seed, int) or not 0 <= seed < 2**32:
-        raise ValueError(f"The seed must be an integer from 0 to {2**32 - 1}. Received: {seed!r}")
-    return seed
-
-
-def _data(
-    source: Data | str | None,
-    model: str | keras.Model,
-    changes: Mapping[str, Any],
-    saved: Mapping[str, Any],
-) -> Data:
-    options = typed("data", changes, OPTION_TYPES)
-    if isinstance(source, Data):
-        if options:
-            raise ValueError("Data options apply only to data that is given by its name or path.")
-        return source
-    fitted = _decoding_for(model) if locate(source)[1] == "folder" else {}
-    kept = saved.get("data_options", {}) if source == saved.get("data") else {}
-    return load_data(source, **fitted | kept | options)
-
-
-def _default_model(data_name: str | None, saved: Mapping[str, Any]) -> str:
-    if saved.get("model") == OWN_MODEL:
-        raise ValueError("This run trains a model of your own: give it to `train` again.")
-    return saved.get("model", "entropy_capsnet" if data_name == "mnist" else "entropy_compact")
-
-
-def _recipe(given: Any, default: Recipe, changes: Mapping[str, Any]) -> Recipe:
-    if isinstance(given, Recipe | dict):
-        recipe = Recipe.model_validate(given)
-    else:
-        recipe = default if given is None else read_recipe(given, default)
-    recipe = recipe.replace(changes)
-    for name in recipe.model_options:
-        check_choice("model", name, list_models())
-    return recipe
-
-
-def _splits(
-    data: Data, recipe: Recipe, seed: int, earlier: Run | None
-) -> tuple[Split, Split | None]:
-    if data.validation is not None:
-        return data.train, data.validation
-    seen = None
-    if earlier and data.train.paths is not None:
-        seen = RunFolder(earlier.path).listed(data.train.paths, "train")
-    return data.train.hold_out(recipe.validation, seed, seen)
-
-
-def _decoding_for(model: str | keras.Model) -> dict[str, Any]:
-    """Image files are decoded to the size of a model that exists already."""
-    shape: Any = model.input_shape if isinstance(model, keras.Function) else ()
-    if len(shape) != 4 or None in shape[1:]:
-        return {}
-    return {"image_size": shape[1:3], "channels": shape[3]}
 
 
 def _functional(model: keras.Model, data: Data) -> keras.Model:
@@ -164,12 +141,3 @@ def _functional(model: keras.Model, data: Data) -> keras.Model:
         return model
     images = keras.Input(data.image_shape)
     return keras.Model(images, model(images), name=f"{model.name}_on_images")
-
-
-def _check_fit(model: keras.Model, data: Data) -> None:
-    check_images_fit(model.input_shape[1:], data.image_shape)
-    if model.output_shape != (None, data.num_classes):
-        raise ValueError(
-            f"The model must give one score for each of the {data.num_classes} classes. "
-            f"Its output has shape {model.output_shape}."
-        )

@@ -1,10 +1,12 @@
 """What a run tells its user."""
 
-from collections.abc import Mapping
-from typing import Any
+import warnings
+from collections.abc import Iterable, Mapping
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+from keras_capsules.runs.summary import clock
 
 
 class Display(Progress):
@@ -20,6 +22,13 @@ class Display(Progress):
     def say(self, text: str) -> None:
         self.console.print(text)
 
+    def notes(self, notes: Iterable[str]) -> None:
+        """What the user must hear even from a quiet run."""
+        for note in notes:
+            if self.console.quiet:
+                warnings.warn(note, stacklevel=3)
+            self.say(f"Note: {note}")
+
     def step(self, step: int, total: int) -> None:
         self.update(self.task, completed=step, total=total)
 
@@ -29,25 +38,3 @@ class Display(Progress):
         if "validation_error" in row:
             parts.append(f"validation error {row['validation_error']:.2%}")
         self.say("  ".join([*parts, f"{clock(seconds_left)} left"]))
-
-    def summary(self, record: Mapping[str, Any], path: object) -> None:
-        for split in ("validation", "test"):
-            if (error := record[f"{split}_error"]) is not None:
-                self.say(f"{split.capitalize()} error: {error:.2%}")
-        if errors := record["last_test_errors"]:
-            mean = record["mean_test_error"]
-            self.say(f"Mean test error of the last {len(errors)} evaluation(s): {mean:.2%}")
-        for warning in record["warnings"]:
-            self.say(f"Warning: {warning}")
-        self.say(f"Trained in {clock(record['seconds'])}. The run is in {path}")
-
-
-def clock(seconds: float) -> str:
-    """
-    >>> clock(75), clock(3700)
-    ('1:15', '1:01:40')
-    """
-    minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )

@@ -1,25 +1,29 @@
-"""The way into training."""
+"""A run from top to bottom: config, data, model, manifest, fit, folder."""
 
-import contextlib
-import functools
-import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
 
 from keras_capsules._types import StrPath
+from keras_capsules.config import Recipe
+from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
-from keras_capsules.hardware import gpu_names
-from keras_capsules.training.changes import Changes
-from keras_capsules.training.fingerprints import first_difference
-from keras_capsules.training.folder import MODEL, RunFolder
-from keras_capsules.training.loop import Loop
-from keras_capsules.training.plan import make_plan
+from keras_capsules.hardware import unused_gpu
+from keras_capsules.runs import Run, claims, load_run
+from keras_capsules.runs.folder import RunFolder
+from keras_capsules.runs.format_1 import upgraded
+from keras_capsules.runs.summary import summary
+from keras_capsules.tasks.objective import Loss, choose_objective, restore_loss
+from keras_capsules.training import results
+from keras_capsules.training.callbacks import attached, check_callbacks
+from keras_capsules.training.devices import Devices, naming_the_batch_size
+from keras_capsules.training.division import divide
+from keras_capsules.training.fit import Fit, TrainingDiverged
+from keras_capsules.training.plan import Plan, build_model, fingerprinted, read_data, settle_config
 from keras_capsules.training.progress import Display
-from keras_capsules.training.recipe import Recipe
-from keras_capsules.training.run import Run, load_run
+from keras_capsules.training.scoring import Scoring
 from keras_capsules.training.trainer import Trainer
 
 
@@ -32,10 +36,13 @@ def train(
     *,
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    loss: Loss | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
     start_from: StrPath | None = None,
     resume: bool = False,
     overwrite: bool = False,
     verbose: bool = True,
+    devices: Devices | None = None,
 ) -> Run:
     """Train a model with `fit`, score it, and write the run's folder.
 
@@ -46,87 +53,103 @@ def train(
             `entropy_compact`.
         recipe: A `Recipe`, its name or a TOML file. By default the model's quick recipe.
         out: The run's folder. By default a new one in `runs`.
-        seed: Fixes the starting weights, the validation share, the order and the augmentation.
-            By default 0.
+        seed: Fixes the validation share, the order, the augmentation, dropout, and the starting
+            weights of a model that is given by name. Your own model keeps the weights that it
+            comes with. By default 0.
         preset: The model's preset. By default the data set's, if the model has one of that name.
         settings: Changes such as `{"epochs": 3, "augment.flip": True}` to the recipe,
             `{"model.num_types": 8}` to the model and `{"data.image_size": 96}` to the data.
+        loss: A Keras loss or its name, taken on the model's output. By default it follows what
+            the model's last layers declare its scores to be.
+        callbacks: Keras callbacks. They are given the model that is saved, and the logs `loss`,
+            `accuracy`, `val_loss` and `val_accuracy`.
         start_from: An earlier run or a pretrained model's name, to be trained further. If the
             classes differ, its class layers start afresh.
         resume: Goes on from the last checkpoint in `out`. What is not given is as it was, and
             what has changed is refused.
-        overwrite: Replaces a run in `out`.
+        overwrite: Replaces a run in `out`, once the new one has finished.
         verbose: Shows progress and a summary.
+        devices: How the hardware is used. By default, `Devices.detect()`.
 
     Raises:
         TrainingDiverged: The loss stopped being finite. The last good checkpoint is kept.
     """
+    resumed = _check_folder(out, start_from, resume, overwrite, data is not None)
+    record = upgraded(resumed, resumed.read_record()) if resumed else {}
+    saved = Config(**record["settings"]) if record else None
+    devices, display = devices or Devices.detect(model), Display(verbose)
+    settings = {
+        **(settings or {}),
+        **({"precision": devices.precision} if devices.precision else {}),
+    }
+
+    with devices.scope():
+        # Settle everything. Nothing is written until no argument can be refused any more.
+        start_from = start_from or (saved.start_from if saved else None)
+        earlier = load_run(start_from) if start_from else None
+        config = settle_config(data, model, recipe, seed, preset, loss, settings, saved, earlier)
+        if not isinstance(data, Data):
+            data = read_data(config, earlier.model if earlier else model)
+        built = build_model(config, data, model, earlier)
+        config = fingerprinted(config, data, built)
+        if saved and (change := config.change_from(saved)):
+            raise ValueError(f"Cannot resume {out}: {change}.")
+        if out is not None and record.get("status") == "finished":
+            return _shown(load_run(out), display)
+        plan = Plan(config, data, divide(config, data, earlier, resumed), built)
+        objective = choose_objective(built, config.recipe, loss or restore_loss(config.loss))
+        trainer = Trainer(plan, objective, devices, record.get("decay_period"))
+        check_callbacks(
+            callbacks, "validation" in plan.division.scored, bool(config.recipe.patience)
+        )
+        own = isinstance(model, keras.Model) or any(map(callable, config.model_options.values()))
+        advice = [*(results.saving_trouble(built) if own else ()), *filter(None, [unused_gpu()])]
+
+        # Train in a locked folder, from its checkpoint if it has one.
+        folder = (
+            claims.new_folder(Path("runs"), built.name) if out is None else RunFolder(Path(out))
+        )
+        with claims.claim(folder, resumed, overwrite) as place, display:
+            record = results.first_record(plan, trainer)
+            results.begin(place, plan, record)
+            try:
+                with attached(callbacks, trainer) as hooks:
+                    fit = Fit(trainer, Scoring(plan, trainer), place, display, hooks)
+                    fit.restore()
+                    display.say(results.introduction(plan, fit.step))
+                    display.notes([*plan.division.notes, *advice])
+                    with naming_the_batch_size(trainer.pipeline.batch_size):
+                        fit.run()
+                results.finish(fit, record)
+            except FloatingPointError:
+                raise TrainingDiverged(results.give_up(fit, record)) from None
+            except (KeyboardInterrupt, OSError) as error:
+                error.add_note(f"To go on, train with `resume=True` and {folder.path} as `out`.")
+                raise
+    return _shown(Run(folder.path, built, folder.read_record()), display)
+
+
+def _check_folder(
+    out: StrPath | None, start_from: StrPath | None, resume: bool, overwrite: bool, has_data: bool
+) -> RunFolder | None:
+    """Refuse a folder that may not be used, and return the run in it that is resumed."""
     if resume and (out is None or overwrite):
-        raise ValueError("--resume needs the run's folder as --out, and excludes --overwrite.")
-    if start_from and out is not None and Path(start_from).resolve() == Path(out).resolve():
-        raise ValueError("--out must differ from --from, or a crash would lose the earlier model.")
-    folder = RunFolder(Path(out)) if out is not None else None
-    record = folder.read_record() if folder and resume and folder.holds_run() else {}
-    if folder and not record:
-        folder.check_free(overwrite)
-    saved = record.get("settings", {})
-    if saved:  # settings that are newer than the run were at their defaults
-        saved = saved | {"recipe": Recipe.model_validate(saved["recipe"]).model_dump()}
-    changes = Changes.of(settings or {})
-
-    with _all_gpus(model):
-        plan = make_plan(data, model, recipe, seed, preset, changes, start_from, saved)
-        display = Display(verbose)
-        if folder and record:
-            if change := first_difference(saved, plan.settings):
-                raise ValueError(f"Cannot resume {folder.path}: {change}.")
-            if record["status"] == "finished":
-                display.summary(record, folder.path)
-                return load_run(folder.path)
-        if isinstance(model, keras.Model) or any(map(callable, changes.model.values())):
-            _check_savable(plan.model, display)
-        trainer = Trainer(plan)  # the last step that can refuse the arguments; now we may write
-        if folder is None:
-            folder = RunFolder.new(Path("runs"), plan.model.name)
-        elif not record:
-            folder.claim(overwrite)
-        try:
-            with display:
-                record = Loop(plan, trainer, folder, display).run()
-        except (KeyboardInterrupt, OSError) as error:
-            error.add_note(f"Go on with: keras-capsules train --resume --out {folder.path}")
-            raise
-    display.summary(record, folder.path)
-    return Run(folder.path, plan.model, folder.read_record())
+        raise ValueError(
+            "`resume=True` needs the run's folder as `out`, and excludes `overwrite=True`."
+        )
+    if out is None:
+        return None
+    if start_from and Path(start_from).resolve() == Path(out).resolve():
+        raise ValueError("`out` must differ from `start_from`, or the earlier model would be lost.")
+    folder = RunFolder(Path(out))
+    if resume and (resumed := claims.latest(folder)):
+        return resumed
+    if resume and not has_data:
+        raise ValueError(f"There is no run to resume in {out}. To start one there, give its data.")
+    claims.check_free(folder, overwrite)
+    return None
 
 
-def _all_gpus(model: object) -> contextlib.AbstractContextManager:
-    """A scope that mirrors new variables over several GPUs, unless the user has made a choice."""
-    import tensorflow as tf
-
-    chosen = isinstance(model, keras.Model) or tf.distribute.has_strategy()
-    if chosen or keras.backend.backend() != "tensorflow" or len(gpu_names()) < 2:
-        return contextlib.nullcontext()
-    return _mirrored_strategy().scope()
-
-
-@functools.cache
-def _mirrored_strategy() -> Any:
-    """One for the process: the collectives of a second would clash with those of the first."""
-    import tensorflow as tf
-
-    return tf.distribute.MirroredStrategy()
-
-
-def _check_savable(model: keras.Model, display: Display) -> None:
-    """Find out now, rather than after training, if a user's model cannot be saved or opened."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = RunFolder(Path(scratch))
-        folder.write_model(MODEL, model)
-        try:
-            folder.read_model(MODEL)
-        except ValueError:
-            display.say(
-                "Warning: this run will open only where the model's own layers and functions are "
-                "registered with keras.saving.register_keras_serializable, and never with a lambda."
-            )
+def _shown(run: Run, display: Display) -> Run:
+    display.say("\n".join(summary(run.record, run.path)))
+    return run

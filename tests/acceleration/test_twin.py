@@ -50,6 +50,25 @@ def test_a_step_of_the_twin_is_a_step_of_the_model(name, rng):
     assert_close(steps[1], steps[0], 5e-3)
 
 
+@pytest.mark.parametrize("name", ["entropy_capsnet", "capsnet"])
+def test_gradients_in_bfloat16_point_where_the_models_do(name, monkeypatch):
+    monkeypatch.setattr(twin, "has_bfloat16", lambda: True)
+    options = {"num_types": 2} if name == "capsnet" else {}
+    model, digits = kc.create_model(name, (28, 28, 1), 10, **options), kc.load_data().test
+    loss = kc.MarginLoss() if name == "capsnet" else "sparse_categorical_crossentropy"
+    start, steps = model.get_weights(), []
+    for each in model, kc.accelerate(model):
+        model.set_weights(start)
+        kernels = [(w, w.numpy()) for w in model.trainable_weights if w.name == "kernel"]
+        each.compile(keras.optimizers.SGD(1.0), loss)
+        each.train_on_batch(digits.images[:64].astype("float32"), digits.labels[:64])
+        steps.append([weight.numpy() - before for weight, before in kernels])
+    errors = [np.linalg.norm(b - a) / np.linalg.norm(a) for a, b in zip(*steps, strict=True)]
+    assert max(errors) < 0.2
+    if keras.backend.backend() == "tensorflow":  # the twin of JAX does not round
+        assert max(errors) > 1e-3
+
+
 def test_frozen_layers_stay_frozen(rng):
     model = kc.create_model("entropy_compact", (8, 8, 1), 2)
     frozen = [model.get_layer(name) for name in ("conv1", "norm1")]

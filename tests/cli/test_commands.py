@@ -8,22 +8,7 @@ import pytest
 from PIL import Image
 
 import keras_capsules as kc
-from keras_capsules.cli import main
 from tests.helpers import ROOT, python, small_digits, write_folders
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*args):
-        try:
-            status = main([str(each) for each in args])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def test_photos_train_with_no_code_and_no_noise(tmp_path, command):
@@ -100,13 +85,14 @@ def test_settings_reach_the_recipe_and_the_model(command, digits_file, tmp_path)
         ("train --set class_weights.cat=2", "Unknown class 'cat'"),
         ("train --model cnn --set decoder_weight=0.1", "class_capsules"),
         ("train --resume", "--out"),
-        ("train --out run", "already holds a run"),
+        ("train --resume --out typo", "no run to resume in typo"),
+        ("train --out run", "already holds a run. Give another --out, or --resume"),
         ("train --out run --resume --seed 1", "seed was 0 and is now 1"),
         ("train run/run.json", "not a whole .npz"),
         ("evaluate .", "not a run"),
         ("evaluate run mnist_sample", "takes images of shape"),
         ("predict run absent.png", "absent.png"),
-        ("export run --out run", "exists"),
+        ("export run --out run/model.keras --overwrite", "not an export"),
     ],
 )
 def test_a_mistake_is_one_line_and_a_failing_status(args, message, command, run, tmp_path):

@@ -67,11 +67,41 @@ def test_a_pickle_in_an_npz_is_not_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_validation_share_is_seeded_and_stratified():
-    split = kc.Split(np.arange(100).reshape(-1, 1, 1, 1), np.repeat([0, 1, 2], [80, 17, 3]), True)
-    rest, held = split.hold_out(0.1, seed=1)
-    assert np.bincount(held.labels).tolist() == [8, 2, 1]
-    assert sorted([*rest.images.ravel(), *held.images.ravel()]) == list(range(100))
-    assert split.hold_out(0.1, 1)[1].checksum() == held.checksum()
-    assert split.hold_out(0.1, 2)[1].checksum() != held.checksum()
-    assert split.hold_out(0) == (split, None)
+def test_labels_that_are_missing_are_named():
+    for missing in (None, np.nan, ""):
+        for dtype in (object, None):
+            labels = np.array(["cat", "dog", "cat", "dog", missing, "cat"], dtype)
+            with pytest.raises(ValueError, match=r"y_train.*Row 4"):
+                kc.from_arrays(X, labels)
+
+
+@pytest.mark.parametrize("word", ["val", "valid", "Validation"])
+def test_every_array_of_a_file_is_used_or_named(word, tmp_path):
+    arrays = {"x_train": X, "y_train": Y, f"x_{word}": X[:2], f"y_{word}": Y[:2], "groups": Y}
+    np.savez(tmp_path / "data.npz", **arrays)
+    with pytest.warns(UserWarning, match=r"Not used from data\.npz: groups"):
+        assert len(kc.load_data(tmp_path / "data.npz").validation) == 2
+    np.savez(tmp_path / "data.npz", **arrays, x_dev=X)
+    with pytest.raises(ValueError, match="two names for one array"):
+        kc.load_data(tmp_path / "data.npz")
+
+
+@pytest.mark.parametrize("shape", [(8, 3, 20, 20), (4, 6, 20, 20), (4, 6, 20, 24), (4, 13, 20, 20)])
+def test_channels_first_is_refused_wherever_arrays_come_in(shape):
+    for make in (kc.Split, kc.from_arrays):
+        with pytest.raises(ValueError, match="channels, last"):
+            make(np.full(shape, 9), np.arange(shape[0]) % 2)
+    assert kc.Split(np.full(shape, 9).transpose(0, 2, 3, 1), np.zeros(shape[0]))
+
+
+def test_hand_built_data_is_checked():
+    with pytest.raises(ValueError, match="one label for each of its 6"):
+        kc.Split(X, Y[:5])
+    with pytest.raises(ValueError, match=r"from 0 to 1, .* Row 2 has 2"):
+        kc.Data(kc.Split(X, Y), None, ["a", "b"])
+
+
+def test_a_stray_value_does_not_change_the_scale_of_training_images():
+    x = X / 255
+    x[0, 0, 0] = 2.1
+    np.testing.assert_allclose(kc.from_arrays(x, Y).train.images[1:], X[1:], atol=1e-3)

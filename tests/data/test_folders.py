@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import keras_capsules as kc
 from tests.helpers import write_folders
@@ -128,3 +128,74 @@ def test_a_bad_folder_is_named(name, content, message, tmp_path):
 def test_one_class_is_refused(tmp_path):
     with pytest.raises(ValueError, match="one class"):
         kc.load_data(write_folders(tmp_path, ["cat"]))
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("train_data", "test_data"),
+        ("Training Set", "Test-Images"),
+        ("trainset", "test1"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("unzipped/photos/train", "unzipped/photos/test"),
+    ],
+)
+def test_the_usual_spellings_are_splits(train, test, tmp_path):
+    write_folders(tmp_path / train, count=3)
+    write_folders(tmp_path / test, count=2)
+    data = kc.load_data(tmp_path)
+    assert (data.class_names, len(data.train), len(data.test)) == (["cat", "dog"], 6, 4)
+
+
+def test_folders_of_unclear_role_are_named_unless_they_are_declared_classes(tmp_path):
+    for name in ("monday", "tuesday"):
+        write_folders(tmp_path / name)
+    with pytest.raises(ValueError, match=r"monday and .*tuesday both hold the folders cat and dog"):
+        kc.load_data(tmp_path)
+    assert kc.load_data(tmp_path, nested=True).class_names == ["monday", "tuesday"]
+
+
+def test_a_wrapper_folder_is_stepped_into(tmp_path):
+    write_folders(tmp_path / "unzipped/photos")
+    (tmp_path / "unzipped/__MACOSX").mkdir()
+    assert kc.load_data(tmp_path / "unzipped").class_names == ["cat", "dog"]
+
+
+@pytest.mark.parametrize("place", ["test", "test/test"])
+def test_an_unlabelled_test_folder_is_skipped_with_a_note(place, tmp_path):
+    write_folders(tmp_path / "train")
+    write_folders(tmp_path, [place])
+    with pytest.warns(UserWarning, match="test has no class folders"):
+        data = kc.load_data(tmp_path)
+    assert (len(data.train), data.test) == (12, None)
+
+
+def test_a_class_folder_is_not_lost_to_another_programs_run_json(tmp_path):
+    (write_folders(tmp_path, "abc") / "a/run.json").write_text('{"experiment": 7}')
+    assert kc.load_data(tmp_path).class_names == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("format", ["TIFF", "PNG"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_turned_file_is_the_same_by_path_and_as_bytes(orientation, format, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    (tmp_path / "turned").write_bytes(file := encoded(GREY, format, exif=exif))
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))[..., None]
+    for given in (tmp_path / "turned", file):
+        np.testing.assert_array_equal(kc.decode_image(given, upright.shape), upright)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_zeros_are_white_in_a_min_is_white_tiff(dtype):
+    file = encoded(Image.fromarray(np.zeros((4, 4), dtype)), "TIFF")
+    black, white = (struct.pack("<HHII", 262, 3, 1, value) for value in (1, 0))
+    assert (kc.decode_image(file.replace(black, white), (4, 4, 1)) == 255).all()
+
+
+@pytest.mark.parametrize("tag", [0x011A, 0x0128, 0x8769, 0x8825])
+def test_a_tag_of_the_wrong_type_does_not_stop_a_turned_jpeg(tag):
+    entries = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", tag, 2, 4, b"abc")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + entries + bytes(4)
+    file = encoded(COLOUR.transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif, quality=95)
+    assert np.abs(kc.decode_image(file, (24, 16, 3)) - np.asarray(COLOUR)).mean() < 2

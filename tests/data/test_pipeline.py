@@ -1,6 +1,6 @@
+import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import keras_capsules as kc
 from keras_capsules.data import transforms
@@ -39,7 +39,10 @@ def test_other_splits_keep_their_order():
 
 def test_a_step_does_not_depend_on_where_the_stream_started():
     pipeline = Pipeline(kc.Split(NUMBERED, np.arange(11), True), 4, kc.PAPER_AUGMENTATION)
-    whole, late = (list(pipeline.steps(start, 7).as_numpy_iterator()) for start in (0, 4))
+    whole, late = (
+        [keras.tree.map_structure(np.asarray, each) for each in pipeline.steps(start, 7)]
+        for start in (0, 4)
+    )
     np.testing.assert_equal(whole[4:], late)
 
 
@@ -55,13 +58,15 @@ def test_a_step_does_not_depend_on_where_the_stream_started():
 )
 def test_affine_moves_pixels_exactly(change, expected, rng):
     x = rng.uniform(0, 1, (2, 5, 5, 1)).astype("float32")
-    np.testing.assert_allclose(transforms.affine(tf.constant(x), **change), expected(x), atol=1e-5)
+    np.testing.assert_allclose(
+        transforms.affine(keras.ops.array(x), **change), expected(x), atol=1e-5
+    )
 
 
 def test_affine_scales_and_shears_about_the_centre():
     x = np.zeros((1, 21, 21, 1), "float32")
     x[0, 14, 10] = 1
-    moved = transforms.affine(tf.constant(x), scale=2.0, shear=0.5)[0, ..., 0]
+    moved = transforms.affine(keras.ops.array(x), scale=2.0, shear=0.5)[0, ..., 0]
     assert np.unravel_index(np.argmax(moved), moved.shape) == (18, 14)
 
 
@@ -111,14 +116,16 @@ def test_nothing_is_flipped_unless_asked(digits):
 def test_the_central_crop_is_the_models_and_random_ones_reach_every_place(rng):
     split = kc.Split(rng.uniform(0, 255, (2, 96, 96, 2)), np.arange(2))
     model = kc.create_model("efficient_capsnet", (96, 96, 2), 2, "smallnorb")
-    ((images, _),) = Pipeline(split, 2, resize=(64, 64), crop=(48, 48)).epochs()
+    ((images, _),) = Pipeline(split, 2, resize=(64, 64), crop=(48, 48)).steps(0, 1)
     np.testing.assert_allclose(
         images, *kc.analysis.layer_outputs(model, split.images, "crop"), atol=0.01
     )
 
     places = np.tile(np.arange(16.0).reshape(4, 4, 1), (200, 1, 1, 1))
-    corners = transforms.crop(tf.constant(places), tf.constant([1, 2]), (2, 2), True)[:, 0, 0, 0]
-    assert set(corners.numpy()) == {0, 1, 2, 4, 5, 6, 8, 9, 10}
+    corners = transforms.crop(
+        keras.ops.array(places), keras.random.SeedGenerator(1).next(), (2, 2), True
+    )[:, 0, 0, 0]
+    assert set(np.asarray(corners)) == {0, 1, 2, 4, 5, 6, 8, 9, 10}
 
 
 def test_multimnist_pairs():
@@ -140,3 +147,23 @@ def test_multimnist_pairs():
         iter(kc.make_dataset(data.train, 8, kc.Augmentation(pixel_shift=3), objects=True))
     )
     np.testing.assert_allclose(x, np.minimum(np.sum(targets, axis=1), 255), atol=1e-3)
+
+
+def test_the_order_depends_on_the_seed_alone():
+    orders = []
+    for other_seed in (1, 2):
+        keras.utils.set_random_seed(other_seed)
+        dataset = kc.make_dataset(kc.Split(NUMBERED, np.arange(11), training=True), 4, seed=0)
+        orders.append([labels_of(dataset), labels_of(dataset)])
+    assert orders[0] == orders[1]
+
+
+@pytest.mark.parametrize("kind", ["mixup", "cutmix"])
+def test_a_mixed_label_is_each_classs_share_of_the_image(kind):
+    split = kc.Split(NUMBERED, np.arange(11))  # an image's pixels are its class number
+    batches = list(kc.make_dataset(split, 4, kc.Augmentation(**{kind: 5.0})))
+    images, labels = (np.concatenate(each) for each in zip(*batches, strict=True))
+    np.testing.assert_allclose(labels.sum(axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(images.mean(axis=(1, 2, 3)), labels @ np.arange(11), atol=1e-5)
+    assert (labels.max(axis=1) < 1).mean() > 0.8
+    assert (images == images.round()).all() == (kind == "cutmix")

@@ -62,7 +62,7 @@ def test_smallnorb_has_both_cameras_or_one(originals):
         ("huggingface:mnist", {}, "not a file, a folder or a tensorflow-datasets name"),
         ("missing.npz", {}, "no file or folder"),
         ("mnist", {"data_dir": "missing"}, "does not exist"),
-        (None, {"image_size": 8}, "option for .npz data"),
+        (None, {"image_size": 8}, "is sample data. Unknown data option"),
         (None, {"cameras": 1}, "stereo"),
     ],
 )

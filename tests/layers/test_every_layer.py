@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from keras_capsules.hardware import gpu_names
+from keras_capsules.hardware import exact_float32, gpu_names
 from tests.helpers import assert_close, gradients, to_numpy
 from tests.layers.cases import CASES, as_model, call, make, random_inputs
 
@@ -63,13 +63,20 @@ def test_extreme_capsules_give_finite_values_and_gradients(case, policy_name):
         assert np.isfinite(gradient).all()
 
 
+@every_layer
+def test_an_empty_batch_gives_an_empty_output(case):
+    layer = make(case)
+    shape = as_model(case, layer).output_shape
+    assert tuple(call(layer, random_inputs(case, 0)).shape) == (0, *shape[1:])
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not gpu_names(), reason="needs a GPU")
 @every_layer
 def test_gpu_equals_cpu(case):
     results, weights = [], None
     for device in ("cpu:0", "gpu:0"):
-        with keras.device(device):
+        with keras.device(device), exact_float32():
             layer, inputs = make(case), random_inputs(case, 5)
             call(layer, inputs)
             weights = weights or layer.get_weights()
@@ -77,4 +84,4 @@ def test_gpu_equals_cpu(case):
             slopes = gradients(lambda *xs, f=layer: keras.ops.sin(call(f, xs)), *inputs)
             results.append([call(layer, inputs), *slopes])
     for on_cpu, on_gpu in zip(*results, strict=True):
-        assert_close(on_gpu, on_cpu, 5e-3)  # GPUs multiply in TensorFloat-32
+        assert_close(on_gpu, on_cpu, 1e-4)

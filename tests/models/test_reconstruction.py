@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 
@@ -45,3 +46,15 @@ def test_each_object_has_its_own_target(parts, rng):
 def test_a_model_without_class_capsules_is_refused():
     with pytest.raises(ValueError, match="layer named 'class_capsules'"):
         kc.WithReconstruction(small_model("cnn"), kc.ReconstructionDecoder((3, 4), (4, 4, 1)))
+
+
+@pytest.mark.parametrize("accelerated", [False, True])
+def test_a_checkpoint_of_the_trainer_loads_with_the_same_weights(accelerated, parts, tmp_path):
+    model, decoder, _, x, _ = parts
+    both = kc.WithReconstruction(kc.accelerate(model) if accelerated else model, decoder, 0.01)
+    both.compile("adam", kc.MarginLoss())
+    y, saver = np.array([0, 1, 2, 0]), keras.callbacks.ModelCheckpoint(tmp_path / "best.keras")
+    both.fit(x, y, callbacks=[saver], verbose=0)
+    loaded = keras.saving.load_model(tmp_path / "best.keras")
+    np.testing.assert_equal(loaded.get_weights(), both.get_weights())
+    assert loaded.evaluate(x, y, verbose=0) == pytest.approx(both.evaluate(x, y, verbose=0))

@@ -1,47 +1,40 @@
-from tests.helpers import python
+from pathlib import Path
 
-TWO_DEVICES = """
-import contextlib, sys
-import numpy as np, tensorflow as tf
-cpu = tf.config.list_physical_devices("CPU")[0]
-tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-import keras, keras_capsules as kc
+import keras
+import pytest
 
-rng = np.random.default_rng(0)
-data = kc.from_arrays(rng.integers(0, 256, (8, 18, 18, 1)), np.arange(8) % 3)
-# A large epsilon makes Adam's step proportional to the gradient, so a wrong scale would show.
-settings = {"steps": 1, "validation": 0, "adam_epsilon": 1.0, "learning_rate": 0.1,
-            "decoder_weight": 0.01, "model.num_types": 1}
-runs, initial = [], []
-build = kc.training.loop.Trainer.fit
-
-def fit(trainer, *args):
-    weights = trainer.model.weights + trainer.decoder.weights
-    initial[:] = initial or [each.numpy() for each in weights]
-    for variable, value in zip(weights, initial):
-        variable.assign(value)
-    return build(trainer, *args)
-
-kc.training.loop.Trainer.fit = fit
-both = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-for count, scope in (1, contextlib.nullcontext()), (2, both.scope()):
-    with scope:
-        run = kc.train(data, "capsnet", out=f"{sys.argv[1]}/{count}", settings=settings)
-    loss = float((run.path / "history.csv").read_text().split()[1].split(",")[2])
-    weights = run.model.get_weights() + run.decoder.get_weights()
-    runs.append((loss, [new - old for new, old in zip(weights, initial)]))
-np.testing.assert_allclose(runs[0][0], runs[1][0], rtol=1e-5)
-for one, two in zip(runs[0][1], runs[1][1]):
-    assert np.abs(one - two).max() < 0.02 * np.abs(one).max()
-
-kc.training.loop.Trainer.fit = build
-with both.scope():
-    run = kc.train(data, out=f"{sys.argv[1]}/norm", settings={"epochs": 2, "model.width": 4})
-assert np.abs(run.model.get_layer("norm1").moving_mean.numpy()).max() > 0
-print("equal")
-"""
+import keras_capsules as kc
+from keras_capsules import hardware
+from tests.helpers import ROOT, noise, python, tiny_model
 
 
-def test_a_step_on_two_devices_is_a_step_on_one(tmp_path):
-    done = python("-c", TWO_DEVICES, tmp_path, KERAS_BACKEND="tensorflow")
-    assert done.stdout.split()[-1] == "equal"
+def test_on_two_logical_devices():
+    file = Path(__file__).with_name("on_two_devices.py")
+    done = python("-m", "pytest", file, "-q", check=False, cwd=ROOT, KERAS_BACKEND="tensorflow")
+    assert done.returncode == 0, done.stdout[-5000:]
+
+
+def test_running_out_of_memory_names_the_batch_size(train):
+    import tensorflow as tf
+
+    def exhaust(batch, logs):
+        raise tf.errors.ResourceExhaustedError(None, None, "OOM when allocating tensor")
+
+    full = keras.callbacks.LambdaCallback(on_train_batch_end=exhaust)
+    with pytest.raises(MemoryError, match="batch size of 16"):
+        train(
+            kc.from_arrays(*noise(40)),
+            tiny_model((6, 6, 1), 2),
+            {"batch_size": 16},
+            callbacks=[full],
+        )
+
+
+def test_a_gpu_that_could_not_be_loaded_is_mentioned(train, monkeypatch):
+    monkeypatch.setattr(hardware.shutil, "which", lambda name: name)
+    monkeypatch.setattr(hardware, "gpu_names", list)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with pytest.warns(UserWarning, match="could not load CUDA"):
+        train(kc.from_arrays(*noise(8)), tiny_model((6, 6, 1), 2), {"steps": 1})
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert hardware.unused_gpu() is None

@@ -17,7 +17,7 @@ from tests.helpers import ROOT, small_digits, tiny_model
 
 
 def attempt(out, resume=False, data=None, **changes):
-    """Has every kind of state: dropout seeds, batch-norm statistics and averaged weights."""
+    """Has every kind of state: dropout seeds, batch-norm statistics and Adam's averages."""
     keras.utils.set_random_seed(0)
     model = tiny_model((14, 14, 1), 10, layers.BatchNormalization(), layers.Dropout(0.3))
     settings = {"epochs": 3, "weight_averaging": 0.9} | changes
@@ -55,7 +55,7 @@ def unbroken(tmp_path_factory):
 
 @pytest.mark.parametrize("accident", [ctrl_c, full_disk])
 def test_a_resumed_run_equals_an_unbroken_one(accident, unbroken, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(accident(patch), match="--resume"):
+    with monkeypatch.context() as patch, pytest.raises(accident(patch), match="resume=True"):
         attempt(tmp_path)
     with pytest.raises(ValueError, match="has not finished"):
         kc.load_run(tmp_path)

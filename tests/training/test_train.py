@@ -8,22 +8,8 @@ import pytest
 from keras import layers
 
 import keras_capsules as kc
-from keras_capsules.training.evaluation import Scorer
-from keras_capsules.training.optimization import make_loss
-from tests.helpers import assert_close, small_digits, tiny_model, write_folders
-
-
-@pytest.fixture
-def train(tmp_path):
-    def call(data, model=None, settings=None, out="run", **more):
-        return kc.train(data, model, out=tmp_path / out, settings=settings, verbose=False, **more)
-
-    return call
-
-
-@pytest.fixture(scope="module")
-def digits():
-    return kc.from_arrays(**small_digits())
+from keras_capsules.runs.inference import Scorer
+from tests.helpers import assert_close, tiny_model, write_folders
 
 
 def table(path):
@@ -33,9 +19,16 @@ def table(path):
 
 def test_a_run_learns_and_records_itself(run, digits):
     files = {each.name for each in run.path.iterdir()}
-    assert files == {"model.keras", "run.json", "history.csv", "curves.png", "confusion.png"}
+    assert files - {".lock"} == {
+        "model.keras",
+        "run.json",
+        "manifest.npz",
+        "history.csv",
+        "curves.png",
+        "confusion.png",
+    }
     record = json.loads((run.path / "run.json").read_text())
-    assert (record["format_version"], record["seed"]) == (1, 0)
+    assert (record["format_version"], record["seed"]) == (2, 0)
     assert record["settings"]["model"] == "entropy_compact"
     assert [row["epoch"] for row in table(run.path / "history.csv")] == [
         f"{n}.0" for n in range(1, 7)
@@ -50,13 +43,13 @@ def test_a_run_learns_and_records_itself(run, digits):
 def test_the_test_split_is_scored_only_at_the_end_or_for_the_last_evaluations(
     train, digits, monkeypatch
 ):
-    scored, report = [], Scorer.report
+    scored, on_split = [], Scorer.on_split
 
-    def spy(self, split, names):
-        scored.append("test" if split is digits.test else "validation")
-        return report(self, split, names)
+    def spy(self, split):
+        scored.append("test" if split.images is digits.test.images else "validation")
+        return on_split(self, split)
 
-    monkeypatch.setattr(Scorer, "report", spy)
+    monkeypatch.setattr(Scorer, "on_split", spy)
     train(digits, tiny_model((14, 14, 1), 10), {"epochs": 3})
     assert scored == ["validation"] * 3 + ["test"]
 
@@ -74,7 +67,7 @@ def test_nothing_is_overwritten_unasked(train, digits, tmp_path):
 
     notes = again().path / "notes.txt"
     notes.write_text("mine")
-    with pytest.raises(FileExistsError, match="--overwrite"):
+    with pytest.raises(FileExistsError, match="overwrite=True"):
         again()
     with pytest.raises(ValueError, match="Unknown setting"):
         train(digits, settings={"typo": 1}, overwrite=True)
@@ -110,7 +103,7 @@ def test_class_folders_alone_get_a_saved_split_and_can_start_from_an_earlier_run
 
     for index in range(10):
         shutil.copy(file, file.with_name(f"later{index}.png"))
-    assert list(new.held_out().paths) == held
+    assert {path for path in new.held_out().paths if "later" not in path} == {*held}
     further = train(photos, settings={"epochs": 1}, start_from=new.path, seed=1, out="photos/run")
     assert all(path in held or "later" in path for path in further.held_out().paths)
     with pytest.raises(ValueError, match="must differ"):
@@ -119,16 +112,16 @@ def test_class_folders_alone_get_a_saved_split_and_can_start_from_an_earlier_run
 
 def test_imbalance_is_reported_and_can_be_weighted(train, rng):
     y = (np.arange(100) >= 95).astype(int)
-    x = rng.normal(100 + 10 * y.reshape(-1, 1, 1, 1), 5, (100, 1, 1, 1))
-    data, runs = kc.from_arrays(x, y, x, y), {}
+    x, new = rng.normal(100 + 10 * y.reshape(-1, 1, 1, 1), 5, (2, 100, 2, 2, 1))
+    data, runs = kc.from_arrays(x, y, new, y), {}
     for weights in ("equal", "balanced"):
         stack = [
             layers.Rescaling(1e-2, -1.05),
-            layers.Flatten(),
+            layers.GlobalAveragePooling2D(),
             layers.Dense(2, kernel_initializer="zeros"),
         ]
         settings = {"steps": 60, "evaluate_every": 60, "learning_rate": 0.05, "augment": None}
-        model = keras.Sequential([keras.Input((1, 1, 1)), *stack])
+        model = keras.Sequential([keras.Input((2, 2, 1)), *stack])
         runs[weights] = train(data, model, settings | {"class_weights": weights}, out=weights)
     plain, weighted = (each.evaluate(data) for each in runs.values())
     assert (plain.majority_baseline, plain.recall.tolist()) == (0.95, [1, 0])
@@ -158,13 +151,6 @@ def test_own_activation_and_routing_train_under_a_papers_recipe(train):
     run = train(data, "capsnet", settings, recipe="sabour_mnist")
     assert kc.load_run(run.path).evaluate(data).error == run.test_error < 0.6
     assert run.decoder.output_shape == (None, 28, 28, 1)
-
-
-def test_a_sigmoid_output_is_trained_as_one():
-    model = kc.create_model("entropy_compact", (8, 8, 1), 2, classifier_activation="sigmoid")
-    loss = make_loss(model, kc.get_recipe(label_smoothing=0.0), (8, 8, 1))
-    expected = np.mean(np.log1p(np.exp([-3.0, 1.0])))
-    assert float(loss(np.array([0]), np.float32([[3, 1]]))[0]) == pytest.approx(expected)
 
 
 def test_the_papers_recipe_uses_literal_parents(train):
@@ -211,15 +197,3 @@ def test_code_in_someone_elses_run_is_not_run(run, tmp_path):
     model.save(tmp_path / "model.keras")
     with pytest.raises(ValueError, match="Cannot open"):
         kc.load_run(tmp_path)
-
-
-def test_several_steps_in_each_call_as_on_a_gpu_change_no_weight(train, digits, monkeypatch):
-    weights = []
-    for name, gpus in ("cpu", []), ("gpu", ["a GPU"]):
-        monkeypatch.setattr(kc.training.trainer, "gpu_names", lambda gpus=gpus: gpus)
-        keras.utils.set_random_seed(0)
-        settings = {"epochs": 2, "batch_size": 14}  # 20 steps an epoch, which 16 does not divide
-        weights.append(
-            train(digits, tiny_model((14, 14, 1), 10), settings, name).model.get_weights()
-        )
-    assert_close(weights[1][0], weights[0][0], 1e-5)

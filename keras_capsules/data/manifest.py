@@ -1,0 +1,116 @@
+"""One row for each image: where it is, what it holds, its class and its split.
+
+Images are told apart by content alone. Each has two hashes, and a match of either makes a copy:
+that of its pixels survives another file format, and that of its file another size or decoder.
+"""
+
+import dataclasses
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from keras_capsules.data.pixels import narrowed
+from keras_capsules.data.splits import Split
+
+EARLIER = "earlier"
+"""The split of images that the run's starting model had been trained on."""
+
+
+def content_hash(content: bytes) -> int:
+    """64 bits, so that a billion images are needed before two are likely to share one."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:8])
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Manifest:
+    """Columns of equal length."""
+
+    paths: np.ndarray
+    """Relative to the source's folder, and empty for the rows of an array."""
+    hashes: np.ndarray
+    """`(images, 2)`: of the pixels and of the file. Both are 0 where the content is unknown."""
+    targets: np.ndarray
+    """Class numbers, or a hash of each multi-hot row."""
+    splits: np.ndarray
+
+    @classmethod
+    def of(cls, splits: Mapping[str, Split]) -> Self:
+        """List splits, one after the other."""
+        return cls.joined(*(cls._of_split(*each) for each in splits.items()))
+
+    @classmethod
+    def of_paths(cls, paths: list[str], split: str) -> Self:
+        """List files that are known by their names alone."""
+        count = len(paths)
+        unknown = np.zeros((count, 2), "uint64")
+        return cls(np.array(paths, str), unknown, unknown[:, 0], np.full(count, split))
+
+    @classmethod
+    def _of_split(cls, name: str, split: Split) -> Self:
+        count, labels = len(split.labels), split.labels
+        chunks = (np.asarray(split.images[start : start + 256]) for start in range(0, count, 256))
+        pixels = np.fromiter((_pixel_hash(each) for chunk in chunks for each in chunk), "uint64")
+        files = pixels if split.file_hashes is None else split.file_hashes
+        targets = labels if labels.ndim == 1 else [content_hash(row.tobytes()) for row in labels]
+        return cls(
+            np.full(count, "") if split.paths is None else np.array(split.paths, str),
+            np.stack([pixels, files], axis=1),
+            np.array(targets, "uint64"),
+            np.full(count, name),
+        )
+
+    @classmethod
+    def joined(cls, *parts: Self) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path, allow_pickle=False) as file:
+            return cls(**file)
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(path, **vars(self))
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    def part(self, *splits: str) -> Self:
+        """The rows of those splits."""
+        return self[np.isin(self.splits, splits)]
+
+    def moved(self, rows: np.ndarray | bool, split: str) -> Self:
+        """A copy with the marked rows in another split."""
+        return dataclasses.replace(self, splits=np.where(rows, split, self.splits))
+
+    def among(self, other: Self) -> np.ndarray:
+        """Which images are also in `other`. Those of unknown content match by folder and name."""
+        found = np.isin(self.hashes, other.hashes).sum(axis=1) > 0
+        if names := set(map(_last_parts, other.paths[~other.hashes.any(axis=1)])):
+            found |= [_last_parts(path) in names for path in self.paths]
+        return found
+
+    def twins(self) -> np.ndarray:
+        """A number for each image, which its copies share."""
+        return np.unique(self.hashes[:, 0], return_inverse=True)[1]
+
+    def disputed(self) -> np.ndarray:
+        """Which images have a copy under another class."""
+        twins, lowest = self.twins(), np.full(len(self), np.iinfo("uint64").max, "uint64")
+        np.minimum.at(lowest, twins, self.targets)
+        return np.isin(twins, twins[self.targets != lowest[twins]])
+
+
+def _pixel_hash(image: np.ndarray) -> int:
+    """The same in any dtype. Fractions count only in an image so dim that they are its content."""
+    rounded = image.dtype.kind == "f" and image.max() >= 16
+    return content_hash(narrowed((np.rint(image) if rounded else image).ravel()).tobytes())
+
+
+def _last_parts(path: str) -> tuple[str, ...]:
+    return tuple(path.split("/")[-2:])

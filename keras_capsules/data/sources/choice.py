@@ -1,0 +1,143 @@
+"""Which source a name or a path means, and the one way into each."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from keras_capsules._types import StrPath
+from keras_capsules.config.options import typed
+from keras_capsules.data.listing import visible
+from keras_capsules.data.sources.arrays import from_npz, offer_npz
+from keras_capsules.data.sources.folders import from_folder, offer_folder
+from keras_capsules.data.sources.multimnist import multimnist
+from keras_capsules.data.sources.public import from_tfds
+from keras_capsules.data.sources.request import SCORED_FIRST, Offer, Request
+from keras_capsules.data.splits import Data, Split
+from keras_capsules.tasks.targets import class_numbers
+
+SAMPLE = "mnist_sample"
+_SAMPLE_FILE = Path(__file__).parents[1] / "mnist_sample.npz"
+
+_Size = int | tuple[int, int]
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "sample": {"cameras": int},
+    "multimnist": {"digits": str | Path, "shift": int, "test_pairs": int, "data_dir": str | Path},
+    "folder": {"image_size": _Size, "channels": int, "nested": bool},
+    ".npz": {"cameras": int},
+    "tensorflow-datasets": {"data_dir": str | Path, "image_size": _Size, "cameras": int},
+}
+
+
+def load_data(source: StrPath | None = None, **options: Any) -> Data:
+    """Load a data set's splits. What the source holds that is not used is named in a warning.
+
+    Args:
+        source: A folder of class folders, an `.npz` file, a tensorflow-datasets name or
+            `"multimnist"`. By default, the bundled 5,000 training and 1,000 test MNIST digits.
+        **options: `data_dir`, a folder of the original files, spares tensorflow-datasets its
+            download. `image_size` and `channels` say how image files are decoded, and `nested`
+            that a folder's folders are classes whatever they hold. `cameras=1` keeps smallNORB's
+            first camera. `digits` (any source; `"mnist"` by default), `shift` and `test_pairs`
+            shape MultiMNIST.
+
+    >>> data = load_data()
+    >>> len(data.train), len(data.test), data.image_shape
+    (5000, 1000, (28, 28, 1))
+    """
+    data = Source.find(source).load(options)
+    for note in data.notes:
+        warnings.warn(note, stacklevel=2)
+    return data
+
+
+class Source(NamedTuple):
+    """A name or an absolute path, and which kind of source it is."""
+
+    name: str
+    kind: str
+
+    @classmethod
+    def find(cls, source: StrPath | None) -> Self:
+        name = SAMPLE if source is None else os.fspath(source)
+        path = Path(name).expanduser()
+        if name in (SAMPLE, "multimnist"):
+            return cls(name, name.removeprefix("mnist_"))
+        # A folder called "mnist" that holds only the original files does not hide that name.
+        if path.is_dir() and (visible(path)[0] or name not in ("mnist", "smallnorb", "cifar10")):
+            return cls(str(path.resolve()), "folder")
+        if path.is_file():
+            return cls(str(path.resolve()), ".npz")
+        like_a_path = name.endswith((".npz", "/")) or name.startswith((".", "/"))
+        if like_a_path or isinstance(source, os.PathLike):
+            raise ValueError(f"There is no file or folder at {name}.")
+        return cls(name, "tensorflow-datasets")
+
+    def load(self, options: Mapping[str, Any]) -> Data:
+        """All of its splits."""
+        options = self._checked(options)
+        data_dir = options.pop("data_dir", None)  # needed once, so not among those that are kept
+        if data_dir is not None and not (data_dir := Path(data_dir).expanduser()).is_dir():
+            raise ValueError(f"The data folder {data_dir} does not exist.")
+        rest = {key: options[key] for key in options.keys() - {"cameras", "digits"}}
+        if self.kind == "sample":
+            data = dataclasses.replace(from_npz(_SAMPLE_FILE), published=True)
+        elif self.kind == "multimnist":
+            digits = Source.find(options.get("digits", "mnist"))
+            options |= {"digits": digits.name} if "digits" in options else {}
+            data = multimnist(digits.load({"data_dir": data_dir}), **rest)
+        elif self.kind == "folder":
+            data = from_folder(Path(self.name), **rest)
+        elif self.kind == ".npz":
+            data = from_npz(Path(self.name))
+        else:
+            data = from_tfds(self.name, data_dir and data_dir.resolve(), **rest)
+        splits: dict[str, Any] = {
+            name: _first_cameras(split, options.get("cameras"))
+            for name, split in data.splits.items()
+        }
+        return dataclasses.replace(data, **splits, source=self.name, options=options)
+
+    def offer(self, request: Request, options: Mapping[str, Any]) -> Offer:
+        """The one split that a trained model is scored on."""
+        options = self._checked(options)
+        if self.kind == "folder":
+            return offer_folder(Path(self.name), request, options.get("nested", False))
+        if self.kind != ".npz":
+            return offer_data(self.load(options), request.class_names)
+        offer = offer_npz(Path(self.name), request)
+        return offer._replace(split=_first_cameras(offer.split, options.get("cameras")))
+
+    def _checked(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        given = {key: value for key, value in options.items() if value is not None}
+        try:
+            return typed("data", given, _OPTIONS[self.kind])
+        except ValueError as error:
+            raise ValueError(f"{self.name} is {self.kind} data. {error}") from None
+
+
+def offer_data(data: Data, class_names: Sequence[str]) -> Offer:
+    """The split of loaded data to score, with its classes numbered as in `class_names`."""
+    name = next(name for name in SCORED_FIRST if name in data.splits)
+    split, numbers = data.splits[name], class_numbers(data.class_names, class_names, "The data")
+    if split.labels.ndim == 1:
+        labels = numbers[split.labels.astype(int)]
+    else:
+        labels = split.labels @ np.equal.outer(numbers, np.arange(len(class_names)))
+    split = dataclasses.replace(split, labels=labels)
+    return Offer(name, split, data.notes, data.published and name != "train")
+
+
+def _first_cameras(split: Split, cameras: int | None) -> Split:
+    if cameras is None:
+        return split
+    if split.image_shape[2] != 2 or cameras not in (1, 2):
+        raise ValueError(
+            f"`cameras` is 1 or 2, for stereo images. Received {cameras!r}, "
+            f"for images of shape {split.image_shape}."
+        )
+    return dataclasses.replace(split, images=np.asarray(split.images)[..., :cameras].copy())

@@ -1,0 +1,1 @@
+"""The papers' models, one builder a file."""

@@ -1,0 +1,109 @@
+"""Writing a model for serving, and checking the file in its own runtime."""
+
+import importlib.util
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from keras_capsules._checks import check_choice
+from keras_capsules._files import PARTIAL
+from keras_capsules._types import StrPath
+from keras_capsules.hardware import exact_float32
+from keras_capsules.runs.formats import FORMATS, Predict
+
+OTHER_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb", ".pt", ".pth", ".npz", ".json", ".csv", ".zip")
+"""A path that ends in one of these would promise a format that no export has."""
+
+CHECKED_BATCHES = (1, 3, 33)
+TOLERANCE = 1e-3
+"""A broken export is off by far more; float32 rounding of scores in the hundreds can near it."""
+
+
+def export_model(
+    model: keras.Model,
+    path: StrPath,
+    format: str | None = None,
+    class_names: Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> float:
+    """Export a model with the input `images`, the output `scores` and any batch size.
+
+    The file reaches `path` only after its own runtime has given the Keras model's scores.
+
+    Args:
+        model: Takes one batch of float32 images of a fixed size.
+        path: A folder for a SavedModel, and a file for the others.
+        format: `"savedmodel"`, `"onnx"` or `"litert"`. The last two need the extra of that name.
+            By default it follows the path's suffix, `.onnx` or `.tflite`, or else is the first.
+        class_names: Stored in the file. By default the class numbers.
+        overwrite: Replaces an earlier export, and nothing else.
+
+    Returns:
+        The largest difference from the Keras model's scores that the check saw.
+    """
+    path = Path(path)
+    _check_free(path, overwrite)
+    format = _format_of(path, format)
+    if keras.backend.backend() != "tensorflow":
+        raise ValueError("Exporting needs the TensorFlow backend: set KERAS_BACKEND=tensorflow.")
+    if missing := [each for each in FORMATS[format].needs if not importlib.util.find_spec(each)]:
+        raise ImportError(f"Exporting to {format} needs {missing[0]}: install the {format} extra.")
+    if None in model.input_shape[1:]:
+        raise ValueError(
+            f"An export needs a fixed image size. The model takes {model.input_shape}."
+        )
+    classes = model.output_shape[-1]
+    names = [str(name) for name in (range(classes) if class_names is None else class_names)]
+    if len(names) != classes:
+        raise ValueError(f"The model has {classes} classes, but {len(names)} names were given.")
+
+    # TensorFlow reads brackets and stars in a path as a pattern, so it is given a plain one.
+    with tempfile.TemporaryDirectory() as plain, exact_float32():
+        written = Path(plain, "export")
+        FORMATS[format].write(model, names, written)
+        difference = _compare(model, FORMATS[format].load(written))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as beside:
+            partial = Path(shutil.move(written, beside))
+            _check_free(path, overwrite)
+            if path.exists():
+                path.rename(Path(beside, "replaced"))
+            partial.replace(path)
+    return difference
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    if not path.exists():
+        return
+    if not any(each.recognises(path) for each in FORMATS.values()):
+        raise FileExistsError(
+            f"{path} exists and is not an export alone, so it is not replaced. Give another `path`."
+        )
+    if not overwrite:
+        raise FileExistsError(f"{path} exists. Give another `path`, or `overwrite=True`.")
+
+
+def _format_of(path: Path, given: str | None) -> str:
+    suffix = path.suffix.lower()
+    implied = next((name for name, each in FORMATS.items() if suffix in each.suffixes), None)
+    check_choice("format", format := given or implied or "savedmodel", FORMATS)
+    if implied not in (None, format) or suffix in OTHER_SUFFIXES:
+        raise ValueError(
+            f"A {format} export would not be a {suffix} file. ONNX ends in .onnx, LiteRT in "
+            ".tflite, and a SavedModel is a folder."
+        )
+    return format
+
+
+def _compare(model: keras.Model, predict: Predict) -> float:
+    rng = np.random.default_rng(0)
+    images = rng.uniform(0, 255, (max(CHECKED_BATCHES), *model.input_shape[1:])).astype("float32")
+    expected = keras.ops.convert_to_numpy(model(images, training=False))
+    worst = np.max([np.abs(predict(images[:n]) - expected[:n]).max() for n in CHECKED_BATCHES])
+    if not worst <= TOLERANCE * max(1, np.abs(expected).max()):
+        raise RuntimeError(f"The export's scores differ from the model's by {worst:.2g}.")
+    return float(worst)

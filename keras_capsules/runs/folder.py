@@ -1,0 +1,135 @@
+"""The files of a run. Each is replaced whole or not at all."""
+
+import json
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from keras_capsules._figures import LEGEND
+from keras_capsules._files import atomically, write_table
+from keras_capsules.data.manifest import Manifest
+from keras_capsules.data.splits import SPLITS
+
+FORMAT_VERSION = 2
+
+RECORD = "run.json"
+MODEL = "model.keras"
+DECODER = "decoder.keras"
+CHECKPOINT = "checkpoint.npz"
+MANIFEST = "manifest.npz"
+HISTORY = "history.csv"
+FILE_LIST = "splits.csv"
+CURVES = "curves.png"
+CONFUSION = "confusion.png"
+FILES = (
+    CHECKPOINT,
+    MODEL,
+    DECODER,
+    MANIFEST,
+    HISTORY,
+    FILE_LIST,
+    CURVES,
+    CONFUSION,
+    LEGEND,
+    RECORD,
+)
+
+REPLACEMENT = ".replacement"
+"""The folder inside a run in which the run that overwrites it is trained."""
+
+
+class RunFolder(NamedTuple):
+    """Reads and writes one run's folder."""
+
+    path: Path
+
+    @property
+    def replacement(self) -> "RunFolder":
+        return RunFolder(self.path / REPLACEMENT)
+
+    def holds_run(self) -> bool:
+        return (self.path / RECORD).is_file()
+
+    def is_finished(self) -> bool:
+        return self.holds_run() and self.read_record()["status"] == "finished"
+
+    def read_record(self) -> dict[str, Any]:
+        """`run.json`, which must be one that this package wrote."""
+        if not self.holds_run():
+            raise ValueError(f"{self.path} is not a run: it has no {RECORD}.")
+        foreign = f"{self.path} is not a run: its {RECORD} is damaged, or another program's"
+        try:
+            record = json.loads((self.path / RECORD).read_text("utf-8-sig"))
+            newer = record["format_version"] > FORMAT_VERSION
+            missing = {"status", "class_names", "image_shape", "settings"} - record.keys()
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{foreign} ({type(error).__name__}: {error}).") from error
+        if newer:
+            raise ValueError(f"{self.path} is from a newer keras_capsules. Upgrade to open it.")
+        if missing:
+            raise ValueError(f"{foreign} (it has no {min(missing)!r}).")
+        return record
+
+    def write_record(self, record: dict[str, Any]) -> None:
+        text = json.dumps({"format_version": FORMAT_VERSION} | record, indent=2)
+        with atomically(self.path / RECORD) as partial:
+            partial.write_text(text + "\n", "utf-8")
+
+    def read_manifest(self) -> Manifest:
+        try:
+            return Manifest.load(self.path / MANIFEST)
+        except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(
+                f"{self.path / MANIFEST} is missing or damaged, so it is unknown which images "
+                "the run has trained on."
+            ) from error
+
+    def write_manifest(self, manifest: Manifest, class_names: Sequence[str]) -> None:
+        """Also lists the files among its images, for people to read."""
+        with atomically(self.path / MANIFEST) as partial:
+            manifest.save(partial)
+        files = manifest.part(*SPLITS)
+        if len(files := files[files.paths != ""]):
+            labels = np.array(class_names)[files.targets]
+            rows = zip(files.paths, labels, files.splits, strict=True)
+            write_table(self.path / FILE_LIST, ("path", "label", "split"), rows)
+
+    def write_model(self, name: str, model: keras.Model) -> None:
+        with atomically(self.path / name) as partial:
+            model.save(partial)
+
+    def read_model(self, name: str) -> keras.Model:
+        """Safe mode refuses a file that carries code."""
+        try:
+            return keras.saving.load_model(self.path / name, compile=False, safe_mode=True)
+        except (TypeError, KeyError, ValueError, zipfile.BadZipFile) as error:
+            reason = str(error).strip().split("\n")[0][:300]
+            if isinstance(error, TypeError):
+                reason = "import its own layers first, registered with register_keras_serializable."
+            raise ValueError(f"Cannot open {self.path / name}: {reason}") from error
+
+    def write_checkpoint(
+        self, variables: Sequence[keras.Variable], state: list, best: Sequence[np.ndarray] = ()
+    ) -> None:
+        """`state` is plain data, and `best` the weights that early stopping would go back to."""
+        with atomically(self.path / CHECKPOINT) as partial:
+            arrays = [*(each.numpy() for each in variables), *best]
+            np.savez(partial, *arrays, state=json.dumps(state))
+
+    def read_checkpoint(self, variables: Sequence[keras.Variable]) -> tuple[list, list] | None:
+        """Set the variables from the checkpoint, if there is one, and return the rest of it."""
+        path = self.path / CHECKPOINT
+        if not path.exists():
+            return None
+        try:
+            with np.load(path, allow_pickle=False) as file:
+                for number, variable in enumerate(variables):
+                    variable.assign(file[f"arr_{number}"])
+                best = [file[f"arr_{number}"] for number in range(len(variables), len(file) - 1)]
+                return json.loads(str(file["state"])), best
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{path} is damaged, or from another run: {error}") from error

@@ -1,0 +1,39 @@
+"""Which images a run has seen."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from keras_capsules.data import Split
+from keras_capsules.data.manifest import EARLIER, Manifest
+from keras_capsules.runs import format_1
+from keras_capsules.runs.folder import RunFolder
+from keras_capsules.runs.pretrained import find_run
+
+
+class History(NamedTuple):
+    """A run's manifest, and notes on what it may lack."""
+
+    manifest: Manifest
+    unchecked: list[str]
+
+    def inherited(self) -> "History":
+        """What a run that starts from this one counts as trained on."""
+        trained = self.manifest.part("train", EARLIER).moved(True, EARLIER)
+        return self._replace(manifest=trained)
+
+
+def read_history(
+    folder: RunFolder, at_hand: Sequence[Split] = (), visited: Sequence[RunFolder] = ()
+) -> History:
+    """As the run stored it; or for format 1, from what is left of its data and its earlier runs."""
+    record = folder.read_record()
+    if record["format_version"] > 1:
+        return History(folder.read_manifest(), record["unchecked"])
+    manifest, notes = format_1.manifest(folder, record, at_hand)
+    if not (start := record["settings"]["start_from"]):
+        return History(manifest, notes)
+    if not (earlier := find_run(start)).holds_run() or earlier in visited:
+        note = f"It started from {start}, which is gone, so overlap with that could not be checked."
+        return History(manifest, [*notes, note])
+    before = read_history(earlier, at_hand, [*visited, earlier]).inherited()
+    return History(Manifest.joined(manifest, before.manifest), [*notes, *before.unchecked])

@@ -1,0 +1,184 @@
+"""A finished run, opened for use."""
+
+import dataclasses
+import functools
+import html
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_capsules._types import ImageShape, StrPath
+from keras_capsules.config.merge import Config
+from keras_capsules.data import Data, Split
+from keras_capsules.data.manifest import Manifest
+from keras_capsules.data.partition import HeldOut, held_out
+from keras_capsules.data.pixels import PixelScale
+from keras_capsules.data.sources.choice import Source, offer_data
+from keras_capsules.data.sources.request import Offer, Request
+from keras_capsules.data.splits import evenly_spread
+from keras_capsules.runs.folder import DECODER, MODEL, RECORD, RunFolder
+from keras_capsules.runs.format_1 import upgraded
+from keras_capsules.runs.history import read_history
+from keras_capsules.runs.inference import Scorer, report_on
+from keras_capsules.runs.inputs import Images, Reader
+from keras_capsules.runs.pretrained import find_run
+from keras_capsules.runs.summary import summary
+from keras_capsules.tasks import Report
+from keras_capsules.tasks.targets import check_targets
+
+Labelled = Data | Split | StrPath | None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Predictions:
+    """A model's answers for some images."""
+
+    paths: list[str | None]
+    """`None` for an image that was not given as a path."""
+    labels: list[str]
+    scores: np.ndarray
+    """`(images, classes)`, in the order of the run's `class_names`."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Run:
+    """A trained model, with what its `run.json` records."""
+
+    path: Path
+    model: keras.Model
+    record: dict[str, Any] = dataclasses.field(repr=False)
+
+    @property
+    def class_names(self) -> list[str]:
+        return self.record["class_names"]
+
+    @property
+    def image_shape(self) -> ImageShape:
+        height, width, channels = self.record["image_shape"]
+        return height, width, channels
+
+    @property
+    def test_error(self) -> float | None:
+        """A fraction, or `None` if the data had no test images to score."""
+        return self.record.get("test_error")
+
+    @functools.cached_property
+    def config(self) -> Config:
+        """What the run was asked to do."""
+        return Config(**self.record["settings"])
+
+    @functools.cached_property
+    def decoder(self) -> keras.Model | None:
+        """The decoder that was trained with the model, if there was one."""
+        return RunFolder(self.path).read_model(DECODER) if (self.path / DECODER).exists() else None
+
+    def predict(self, images: Images) -> Predictions:
+        """Classify one image or several.
+
+        Args:
+            images: Files or folders of them, encoded bytes, open files, Pillow images or arrays.
+                Floats are read on the scale that the training images had.
+        """
+        items = self._reader.listed(images)
+        scores = self._scorer.outputs(items, self._reader.read)
+        return Predictions(
+            paths=[str(item) if isinstance(item, Path) else None for item in items],
+            labels=[self.class_names[number] for number in scores.argmax(axis=1)],
+            scores=scores,
+        )
+
+    def pixels(self, images: Images, limit: int | None = None) -> np.ndarray:
+        """What `predict` takes, as the array that the model takes; at most `limit` images of it."""
+        items = self._reader.listed(images)
+        rows = evenly_spread(len(items), limit or len(items))
+        return self._reader.read([items[row] for row in rows])
+
+    def evaluate(self, data: Labelled = None, **options: Any) -> Report:
+        """Score images with known classes. Those that the run has trained on are left out.
+
+        Args:
+            data: A split, or any source that `load_data` takes or returns. Of a source, the test
+                split is scored, or else the validation split, or else all of it. By default it
+                is the run's own, with the validation images that the run set aside.
+            **options: As for `load_data`.
+        """
+        held = self._held_out(data, options)
+        return report_on(held, self.class_names, *self._scorer.on_split(held.images))
+
+    def held_out(self, data: Labelled = None, **options: Any) -> Split:
+        """The images that `evaluate` scores."""
+        return self._held_out(data, options).images
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        size = "x".join(map(str, self.image_shape))
+        title = f"{self.model.name}: {len(self.class_names)} classes, images of {size}"
+        notes = (f"Note: {note}" for note in self.record.get("notes", ()))
+        lines = (title, *notes, *summary(self.record, self.path))
+        return "<br>".join(map(html.escape, lines))
+
+    @functools.cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.model)
+
+    @functools.cached_property
+    def _reader(self) -> Reader:
+        scale = PixelScale(**self.record["pixel_scale"])
+        return Reader(self.image_shape, scale, self.model.input_shape[1:])
+
+    def _offer(self, data: Labelled, options: dict[str, Any]) -> Offer:
+        """A published split is trusted only by a run that trained on the same data set."""
+        if isinstance(data, Split):
+            check_targets(data.labels, len(self.class_names))
+            return Offer("train", data)
+        own = self.config.data
+        if isinstance(data, Data):
+            name, offer = data.source, offer_data(data, self.class_names)
+        elif data is None and own is None:
+            raise ValueError("This run was trained on arrays in memory, so give data to score.")
+        else:
+            name = (source := Source.find(data or own)).name
+            numbered = own is not None and not Path(own).is_absolute()
+            request = Request(self.image_shape, self.class_names, self._reader.scale, numbered)
+            kept = self.config.data_options if name == own else {}
+            offer = source.offer(request, kept | options)
+        return offer._replace(published=offer.published and name == own)
+
+    def _held_out(self, data: Labelled, options: dict[str, Any]) -> HeldOut:
+        name, split, notes, published = self._offer(data, options)
+        at_hand = [split, data.train] if isinstance(data, Data) else [split]
+        history, unchecked = read_history(RunFolder(self.path), at_hand)
+        listed, wanted = Manifest.of({name: split}), np.ones(len(split.labels), bool)
+        set_aside = listed.among(history.part("validation"))
+        if name == "train":  # a source without splits
+            name, wanted = ("validation", set_aside) if data is None else ("all", wanted)
+        held = held_out(name, split, listed, history, published, wanted)
+        if not len(held.images):
+            why = " ".join(held.notes) or "The run set no images aside, or its data has changed."
+            raise ValueError(f"There is nothing new to score. {why} Give other data.")
+        extra: Sequence[str] = [*notes, *(() if published else unchecked)]
+        if name != "validation" and (count := int(set_aside[held.rows].sum())) and not published:
+            if name == "all" and count == len(held.rows):
+                name = "validation"
+            else:
+                extra = [*extra, f"{count:,} of the scored images are the run's validation images."]
+        return held._replace(name=name, notes=[*held.notes, *extra])
+
+
+def load_run(path: StrPath) -> Run:
+    """Open a run's folder, or a pretrained model by its name. Nothing in it is executed."""
+    folder = find_run(path)
+    record = upgraded(folder, folder.read_record())
+    if record["status"] != "finished" and not (folder.path / MODEL).exists():
+        raise ValueError(f"{path} has not finished. Train with it as `out`, and `resume=True`.")
+    model, names = folder.read_model(MODEL), record["class_names"]
+    texts = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not (texts and len(names) == len(set(names)) == model.output_shape[-1]):
+        raise ValueError(
+            f"{folder.path / RECORD} is damaged: its class_names must be one different text for "
+            f"each of the model's {model.output_shape[-1]} scores."
+        )
+    return Run(folder.path, model, record)

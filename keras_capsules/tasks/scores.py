@@ -1,0 +1,65 @@
+"""What a model's scores are, as its graph declares. The model is never run to find out."""
+
+from typing import Any, Literal, NamedTuple
+
+import keras
+from keras import activations, layers
+
+from keras_capsules._types import Tensor
+from keras_capsules.layers import BranchMerge, CapsuleLength
+
+Kind = Literal["raw", "softmax", "sigmoid", "lengths"]
+
+SCORES = "scores"
+
+_OPERATIONS: dict[str, Kind] = {"Softmax": "softmax", "Sigmoid": "sigmoid", "LogSoftmax": "raw"}
+_KEEP_THE_KIND = (
+    *(layers.Activation, layers.Identity, layers.Dropout, layers.Flatten, layers.Reshape),
+    *(layers.GlobalAveragePooling1D, layers.GlobalAveragePooling2D, layers.Average),
+)
+_RAW = (layers.BatchNormalization, layers.LayerNormalization, layers.ReLU, BranchMerge)
+
+
+class Scores(NamedTuple):
+    """Where a model's loss is taken."""
+
+    layer: str | None
+    """The layer's name, or `None` for the model's output."""
+    kind: Kind | None
+    """`None` where the model does not say."""
+    independent: bool = False
+    """Whether each class is judged alone, by a sigmoid."""
+
+
+def declared_scores(model: keras.Model) -> Scores:
+    """The layer named `scores` if there is one, and otherwise the model's output."""
+    output = _kind_of(model.outputs[0])
+    named = next((each for each in model.layers if each.name == SCORES), None)
+    if named is None:
+        return Scores(None, output, output == "sigmoid")
+    before_activation: Kind | None = "raw" if output in ("softmax", "sigmoid") else None
+    return Scores(SCORES, _kind_of(named.output) or before_activation, output == "sigmoid")
+
+
+def _kind_of(tensor: Tensor) -> Kind | None:
+    """Follow a symbolic tensor back to the step that decides what it holds."""
+    step: Any
+    step, node, index = tensor._keras_history
+    if isinstance(step, keras.Model):
+        graph = isinstance(step, keras.Function | keras.Sequential)
+        return _kind_of(step.outputs[index]) if graph else None
+    if isinstance(step, CapsuleLength):
+        return "lengths"
+    if not type(step).__module__.startswith(("keras.", "keras_capsules.")):
+        return None
+    activation = getattr(step, "activation", activations.linear)
+    if activation in (activations.softmax, activations.sigmoid):
+        return "softmax" if activation is activations.softmax else "sigmoid"
+    if activation is not activations.linear:
+        return "raw" if getattr(activation, "__module__", "").startswith("keras.") else None
+    if isinstance(step, _KEEP_THE_KIND):
+        kinds = set(map(_kind_of, step._inbound_nodes[node].input_tensors))
+        return kinds.pop() if len(kinds) == 1 else None
+    if hasattr(step, "activation") or isinstance(step, _RAW):
+        return "raw"
+    return _OPERATIONS.get(type(step).__name__)

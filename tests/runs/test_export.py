@@ -1,0 +1,110 @@
+import importlib.util
+
+import numpy as np
+import pytest
+
+import keras_capsules as kc
+from keras_capsules.runs import export
+from tests.helpers import python, tiny_model, to_numpy
+from tests.models.small import images_for, small_model
+
+NAMES = ["ant", "bée", "=cow"]
+
+LOADERS = {
+    "savedmodel": """
+import tensorflow as tf
+def load(path):
+    model = tf.saved_model.load(path)
+    names = [name.decode() for name in model.class_names()["class_names"].numpy()]
+    return names, lambda x: model.signatures["serving_default"](images=x)["scores"]
+""",
+    "onnx": """
+import onnxruntime
+def load(path):
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    names = json.loads(session.get_modelmeta().custom_metadata_map["class_names"])
+    return names, lambda x: session.run(["scores"], {"images": x})[0]
+""",
+    "litert": """
+from ai_edge_litert.interpreter import Interpreter
+def load(path):
+    runner = Interpreter(path).get_signature_runner()
+    names = json.loads(zipfile.ZipFile(path).read("class_names.json"))
+    return names, lambda x: runner(images=x)["scores"]
+""",
+}
+CHECK = """
+for path in sys.argv[1:]:
+    (names, predict), saved = load(path), np.load(path + ".npz")
+    assert names == saved["names"].tolist()
+    for count in (1, 3, 33):
+        np.testing.assert_allclose(predict(saved["x"][:count]), saved["scores"][:count], atol=1e-4)
+    print("equal")
+assert "keras_capsules" not in sys.modules
+"""
+
+
+def check_in_fresh_process(models, format, folder, rng):
+    if not all(map(importlib.util.find_spec, export.FORMATS[format].needs)):
+        pytest.skip(f"needs the {format} extra")
+    paths = [folder / str(number) for number in range(len(models))]
+    for model, path in zip(models, paths, strict=True):
+        x = images_for(model, 33, rng)
+        kc.export_model(model, path, format, NAMES)
+        np.savez(path, x=x, scores=to_numpy(model(x)), names=NAMES)
+    script = f"import json, sys, zipfile\nimport numpy as np\n{LOADERS[format]}{CHECK}"
+    done = python("-c", script, *paths, ORT_DISABLE_TELEMETRY="1")
+    assert done.stdout.split() == ["equal"] * len(models)
+
+
+@pytest.mark.parametrize("format", export.FORMATS)
+def test_every_model_matches_without_this_package(format, run, tmp_path, rng):
+    trained = kc.with_new_classes(
+        run.model, 3
+    )  # its batch-norm statistics are not the initial ones
+    check_in_fresh_process([*map(small_model, kc.list_models()), trained], format, tmp_path, rng)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", export.FORMATS)
+def test_presets_and_options_match_too(format, tmp_path, rng):
+    models = [
+        kc.create_model("efficient_capsnet", (96, 96, 2), 3, "smallnorb"),
+        kc.create_model("entropy_compact", (96, 96, 2), 3, "smallnorb"),
+        kc.create_model("capsnet", (32, 32, 3), 3, "cifar10_8", primary_activation="ci_squash"),
+        small_model("capsnet", primary_activation="power", dropout=0.5),
+        kc.with_new_classes(kc.load_pretrained("entropy_capsnet_mnist"), 3),
+    ]
+    check_in_fresh_process(models, format, tmp_path, rng)
+
+
+def test_a_failed_export_leaves_what_was_there(tmp_path, monkeypatch):
+    model, path = tiny_model((2, 2, 1), 3), tmp_path / "export"
+    kc.export_model(model, path)
+    before = (path / "saved_model.pb").read_bytes()
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        kc.export_model(model, path)
+    with pytest.raises(FileExistsError, match="not an export"):
+        kc.export_model(model, tmp_path, overwrite=True)
+    wrong = export.FORMATS["savedmodel"]._replace(load=lambda _: lambda x: np.zeros((len(x), 3)))
+    monkeypatch.setitem(export.FORMATS, "savedmodel", wrong)
+    with pytest.raises(RuntimeError, match="differ"):
+        kc.export_model(model, path, class_names=NAMES, overwrite=True)
+    assert [*tmp_path.iterdir()] == [path]
+    assert (path / "saved_model.pb").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("b.onnx", "onnx"), ("b.TFLITE", "litert"), ("1.0", "savedmodel")]
+)
+def test_the_suffix_gives_the_format_in_a_folder_of_any_name(name, format, tmp_path):
+    path, model = tmp_path / "models [v1]*" / name, tiny_model((2, 2, 1), 3)
+    for _ in range(2):
+        kc.export_model(model, path, overwrite=True)
+    assert [key for key, each in export.FORMATS.items() if each.recognises(path)] == [format]
+
+
+@pytest.mark.parametrize(("name", "format"), [("b.onnx", "litert"), ("b.keras", None)])
+def test_a_suffix_that_would_lie_is_refused(name, format, tmp_path):
+    with pytest.raises(ValueError, match="would not be a"):
+        kc.export_model(tiny_model((2, 2, 1), 3), tmp_path / name, format)
