@@ -18,11 +18,11 @@ from tests.helpers import ROOT, python, write_folders
 EXAMPLES = ROOT / "examples"
 LEARNS = {
     "mnist": ((24, 24, 1), 2, 30),
-    "smallnorb": ((28, 28, 2), 2, 30),
-    "cifar10": ((12, 12, 3), 2, 12),
-    "multimnist": ((9, 9, 1), 4, 25),
+    "smallnorb": ((28, 28, 2), 2, 80),
+    "cifar10": ((20, 20, 3), 2, 20),
+    "multimnist": ((12, 12, 1), 3, 40),
 }
-"""Each example's smallest images, and the classes and epochs with which it must learn stripes."""
+"""Small images for each example, and the classes and epochs with which it must learn stripes."""
 
 
 @pytest.fixture

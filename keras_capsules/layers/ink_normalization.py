@@ -26,7 +26,7 @@ class InkNormalization(Float32Layer):
         edges = [images[:, 0], images[:, -1], images[:, :, 0], images[:, :, -1]]
         paper = keras.ops.mean(keras.ops.concatenate(edges, axis=1), axis=1)
         lighter = images - paper[:, None, None]
-        above = keras.ops.max(lighter, axes, keepdims=True)
-        below = keras.ops.max(-lighter, axes, keepdims=True)
+        above = keras.ops.max(lighter, axes, keepdims=True, initial=0.0)
+        below = keras.ops.max(-lighter, axes, keepdims=True, initial=0.0)
         ink = keras.ops.relu(keras.ops.where(above >= below, lighter, -lighter))
         return ink / keras.ops.maximum(keras.ops.maximum(above, below), MIN_CONTRAST)

@@ -74,6 +74,8 @@ class PrimaryCapsule(KernelLayer):
         self.bias = self.add_weight((filters,), self.bias_initializer, name="bias")
 
     def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:
+        if inputs.shape[0] == 0:  # TensorFlow's convolution gives an empty batch the wrong shape
+            return keras.ops.zeros(self.compute_output_shape(inputs.shape), self.compute_dtype)
         if mask is not None:
             inputs = keras.ops.where(mask[..., None], inputs, keras.ops.zeros_like(inputs))
         return self.to_capsules(

@@ -1,13 +1,15 @@
 """What users saved with a release must open in every later one. Never regenerate tests/stored."""
 
+import json
 import shutil
 from pathlib import Path
 
 import keras
 import numpy as np
+import pytest
 
 import keras_capsules as kc
-from tests.helpers import assert_close
+from tests.helpers import assert_close, noise, tiny_model, write_folders
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -32,3 +34,53 @@ def test_a_run_from_before_a_setting_existed_resumes(tmp_path):
     run = kc.train(out=tmp_path / "run", resume=True, verbose=False)
     assert "erase" not in run.record["settings"]["recipe"]["augment"]
     assert run.test_error == kc.load_run(STORED / "format_1/run").test_error
+
+
+def test_an_unfinished_run_of_format_1_ends_as_it_would_have(tmp_path):
+    shutil.copytree(STORED / "format_1/unfinished", tmp_path / "run")
+    run = kc.train(out=tmp_path / "run", resume=True, verbose=False)
+    expected = np.load(STORED / "format_1/unfinished.npz").values()
+    for ours, theirs in zip(run.model.get_weights(), expected, strict=True):
+        assert_close(ours, theirs, 2e-3)
+    assert run.evaluate(kc.load_data().train).left_out == 4500
+
+
+@pytest.fixture
+def folder_run(tmp_path):
+    """A run of format 1 on the folder `photos`, of whose eight files it trained on six."""
+    for name in ("folder_run", "photos"):
+        shutil.copytree(STORED / "format_1" / name, tmp_path / name)
+    record = tmp_path / "folder_run/run.json"
+    record.write_text(record.read_text().replace('"/photos"', json.dumps(str(tmp_path / "photos"))))
+    return kc.load_run(record.parent)
+
+
+def test_a_run_without_hashes_finds_its_images_through_its_file_list(folder_run, tmp_path):
+    assert folder_run.evaluate().error == folder_run.record["validation_error"]
+    copy = shutil.copytree(tmp_path / "photos", tmp_path / "copy")
+    for file in list(copy.glob("*/*")):
+        file.rename(file.with_stem(f"renamed{file.stem}"))
+    assert folder_run.evaluate(copy).left_out == 6
+
+    report = folder_run.evaluate((tmp_path / "photos").rename(tmp_path / "moved"))
+    assert (report.count, report.left_out) == (2, 6)
+    assert "matched by folder and name alone" in report.notes[-1]
+
+
+def test_a_run_that_starts_from_one_without_hashes_inherits_its_images(folder_run, train, tmp_path):
+    other = write_folders(tmp_path / "other", size=(6, 6), seed=1)
+    with pytest.warns(UserWarning, match="could not be checked"):
+        run = train(other, settings={"steps": 1}, start_from=folder_run.path)
+    assert run.evaluate(tmp_path / "photos").left_out == 6
+
+
+def test_a_run_without_hashes_or_data_says_what_it_cannot_check(train, tmp_path):
+    data = kc.from_arrays(*noise(20))
+    path = train(data, tiny_model((6, 6, 1), 2), {"steps": 1}).path
+    (path / "manifest.npz").unlink()
+    with pytest.raises(ValueError, match=r"manifest\.npz is missing"):
+        kc.load_run(path).evaluate(data)
+    record = json.loads((path / "run.json").read_text()) | {"format_version": 1}
+    (path / "run.json").write_text(json.dumps(record))
+    assert kc.load_run(path).evaluate(data).left_out == 18
+    assert "could not be checked" in kc.load_run(path).evaluate(kc.Split(*noise(4))).notes[0]
