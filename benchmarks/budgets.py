@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 BUDGETS = ("short", "long", "paper")
-LONG_STEPS = 30_000
+LONG_STEPS = 20_000
 """Of a CapsNet run. The entropy paper's long runs are those of its own recipe."""
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchmarks.budgets import BUDGETS, SHORT
 from benchmarks.cells import cells_of
 from benchmarks.measure import markdown
-from benchmarks.outcomes import converged, result, stored_runs
+from benchmarks.outcomes import converged, finished_runs, result
 
 HELD, FAILED, CLOSE, UNTESTED = (
     "held",
@@ -77,26 +77,29 @@ def verdict(table, claim, budget):
 
 
 def reproduction(table):
-    """A table's command, figures and verdicts, at the paper's budget too once that has runs."""
-    cells, (steps, seeds) = cells_of(table), SHORT[table]
-    budgets = BUDGETS if any(stored_runs(cell) for cell in cells) else BUDGETS[:1]
+    """A table's short runs, and the claims that they test."""
+    cells, (steps, _) = cells_of(table), SHORT[table]
     header = ["row", "published", "ours", "seeds", "at half the steps", "plateau"]
     rows = []
     for cell in cells:
         short, half = result(cell, "short"), result(cell, "short", half=True)
-        plateau = "yes" if converged(cell, "short") else "no"
-        rows.append([cell.row, f"{cell.published:.2f}%" if cell.published else "", short])
-        rows[-1] += [len(short.errors) + short.diverged or ""]
-        rows[-1] += [half, plateau] if short.errors else ["", ""]
-        rows[-1] += [result(cell, budget) for budget in budgets[1:]]
-    lines = [
-        f"- {claim.sentence}: **{verdict(table, claim, budgets[-1])}**.\n"
-        for claim in claims_of(table)
-    ]
-    return (
-        f"`python -m benchmarks.reproduce {table}`: {steps:,} steps, "
-        f"{seeds} seed{'s' * (seeds > 1)}.\n\n"
-        + markdown(header + ["at the paper's budget"] * (len(budgets) - 1), rows)
-        + "\n"
-        + "".join(lines)
-    )
+        if seeds := len(short.errors) + short.diverged:
+            plateau = "yes" if converged(cell, "short") else "no"
+            published = f"{cell.published:.2f}%" if cell.published else ""
+            rows.append([cell.row, published, short, seeds, half, plateau])
+    claims = ((claim.sentence, verdict(table, claim, "short")) for claim in claims_of(table))
+    lines = [f"- {sentence}: **{found}**.\n" for sentence, found in claims if found != UNTESTED]
+    command = f"`python -m benchmarks.reproduce {table}` trains {steps:,} steps.\n\n"
+    return command + markdown(header, rows) + "\n" * bool(lines) + "".join(lines)
+
+
+def not_run():
+    """One line for each table with rows that have no run at any budget."""
+    lines = []
+    for table in SHORT:
+        cells = cells_of(table)
+        left = [c for c in cells if not any(finished_runs(c, budget) for budget in BUDGETS)]
+        if left:
+            count = f"{len(left)} of {len(cells)} rows"
+            lines.append(f"- {count}: `python -m benchmarks.reproduce {table}`\n")
+    return "".join(lines)

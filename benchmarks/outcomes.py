@@ -63,11 +63,21 @@ class Result(NamedTuple):
         return " ".join(words) or "not run"
 
 
-def result(cell, budget, half=False):
+def finished_runs(cell, budget, half=False):
     runs = stored_runs(at_budget(cell, budget, half)).values()
-    good = [run for run in runs if run["status"] == "finished"]
-    errors = [float(run["mean_test_error"] or run["test_error"]) for run in good]
-    return Result(errors, len(runs) - len(good), int(good[0]["test_images"]) if good else 0)
+    return [run for run in runs if run["status"] == "finished"]
+
+
+def final_error(run):
+    """That of the last step; or under the recipes of "Reducing the dilution", its mean of 40."""
+    averaged = run["mean_test_error"] and "--recipe sabour" in run["arguments"]
+    return float(run["mean_test_error"] if averaged else run["test_error"])
+
+
+def result(cell, budget, half=False, figure=final_error):
+    good, runs = finished_runs(cell, budget, half), stored_runs(at_budget(cell, budget, half))
+    images = int(good[0]["test_images"]) if good else 0
+    return Result([figure(run) for run in good], len(runs) - len(good), images)
 
 
 def converged(cell, budget):
@@ -75,16 +85,30 @@ def converged(cell, budget):
     full = result(cell, budget)
     if not full.errors or full.diverged:
         return False
-    if budget == "paper":
+    if budget != "short":
         return True
     half = result(cell, budget, half=True)
     return bool(half.errors) and half.mean - full.mean <= 2 * full.counting
+
+
+def paired_p_value(first, second):
+    """McNemar's exact test, on the images that just one of two runs gets wrong.
+
+    >>> paired_p_value(np.ones(5, bool), np.zeros(5, bool))
+    0.0625
+    """
+    fewer, more = sorted([int((first & ~second).sum()), int((second & ~first).sum())])
+    tail = sum(math.comb(fewer + more, count) for count in range(fewer + 1))
+    return min(2 * tail / 2 ** (fewer + more), 1.0)
 
 
 def machines():
     seconds = defaultdict(list)
     for row in read_rows(REPRODUCTION):
         precision = "bfloat16" if row["bfloat16"] == "True" else "float32"
-        seconds[row["hardware"], precision].append(float(row["seconds"] or 0))
+        precision = "TensorFloat-32" if row["hardware"].startswith("GPU") else precision
+        key = row["budget"], row["hardware"], row["backend"], precision
+        seconds[key].append(float(row["seconds"] or 0))
     rows = [[*key, len(each), f"{sum(each) / 3600:.1f}"] for key, each in seconds.items()]
-    return markdown(["hardware", "convolutions in training", "runs", "their hours"], rows)
+    header = ["budget", "hardware", "backend", "convolutions in training", "runs", "their hours"]
+    return markdown(header, rows)

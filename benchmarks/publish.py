@@ -1,16 +1,20 @@
 """Put a finished run into the package as a pretrained model.
 
-python -m benchmarks.publish entropy_compact_cifar10 RUN
+python -m benchmarks.publish entropy_compact_cifar10 RUN CONTROL
 
+CONTROL is a run of `cnn` under the same recipe, whose error the card shows beside the model's.
 The copy names its data and its classes as tensorflow-datasets does, whatever file it was trained
 from. `python -m benchmarks.report` then brings its card up to date.
 """
 
 import argparse
+import json
 import shutil
+from pathlib import Path
 
 import keras_capsules as kc
-from keras_capsules.runs.folder import HISTORY, MODEL, RunFolder
+from keras_capsules.config.merge import Config
+from keras_capsules.runs.folder import HISTORY, MANIFEST, MODEL, RunFolder
 from keras_capsules.runs.pretrained import PRETRAINED
 
 CLASS_NAMES = {
@@ -20,20 +24,37 @@ CLASS_NAMES = {
 }
 
 
+def follows(config, name):
+    """Whether a run has the recipe of that name, in any precision, and that recipe's model."""
+    recipe, ignored = kc.get_recipe(name), {"precision", "model_options"}
+    same = config.recipe.model_dump(exclude=ignored) == recipe.model_dump(exclude=ignored)
+    return same and config.model_options == json.loads(
+        json.dumps(recipe.model_options[config.model])
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", help="MODEL_DATA, which is also the name of the run's recipe")
     parser.add_argument("run")
+    parser.add_argument("control")
     args = parser.parse_args()
 
     run, data = kc.load_run(args.run), args.name.rpartition("_")[2]
-    settings = run.record["settings"]
-    if kc.Recipe.model_validate(settings["recipe"]) != kc.get_recipe(args.name):
-        parser.error(f"{args.run} was not trained with the recipe {args.name}.")
+    control = RunFolder(Path(args.control)).read_record()
+    for path, record in (args.run, run.record), (args.control, control):
+        if not follows(Config(**record["settings"]), args.name):
+            parser.error(f"{path} was not trained with the recipe {args.name}.")
     (target := PRETRAINED / args.name).mkdir(parents=True, exist_ok=True)
     for name in (MODEL, HISTORY):
         shutil.copyfile(run.path / name, target / name)
-    public = {"class_names": CLASS_NAMES[data].split(","), "settings": settings | {"data": data}}
+    RunFolder(run.path).read_manifest().part("train").save(target / MANIFEST)
+    public = {
+        "class_names": CLASS_NAMES[data].split(","),
+        "settings": run.record["settings"] | {"data": data},
+        "notes": [],
+        "control_test_error": control["test_error"],
+    }
     RunFolder(target).write_record(run.record | public)
 
 

@@ -11,12 +11,15 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import cards, claims, outcomes, rotation
+from benchmarks import cards, claims, headlines, outcomes, rotation, trials
 from benchmarks.measure import RESULTS, markdown, read_rows
 from keras_capsules.runs.pretrained import PRETRAINED
 
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
-MODULES = {"cards": cards, "claims": claims, "outcomes": outcomes, "rotation": rotation}
+MODULES = {
+    each.__name__.rpartition(".")[2]: each
+    for each in (cards, claims, headlines, outcomes, rotation, trials)
+}
 MODES = ("train", "infer")
 
 
