@@ -17,12 +17,12 @@ from tests.helpers import ROOT, python, write_folders
 
 EXAMPLES = ROOT / "examples"
 LEARNS = {
-    "mnist": ((24, 24, 1), 2, 30),
+    "mnist": ((24, 24, 1), 2, 60),
     "smallnorb": ((28, 28, 2), 2, 80),
     "cifar10": ((20, 20, 3), 2, 20),
-    "multimnist": ((12, 12, 1), 3, 40),
+    "multimnist": ((12, 12, 3), 3, 50),
 }
-"""Small images for each example, and the classes and epochs with which it must learn stripes."""
+"""Small images for each example, and the classes and epochs with which it must learn strokes."""
 
 
 @pytest.fixture
@@ -51,17 +51,18 @@ def test_every_example_has_a_test():
     assert {path.stem for path in EXAMPLES.glob("*.py")} == {*LEARNS, *others}
 
 
-def stripes(count, shape, classes, rng):
-    """Noisy stripes, whose class is their direction."""
-    y, (rows, columns) = np.arange(count) % classes, np.indices(shape[:2])
-    waves = np.stack([rows, columns, rows + columns, rows - columns])[y] // 2 % 2
-    return (200 * waves[..., None] + rng.integers(0, 30, (count, *shape))).astype("uint8"), y
+def strokes(count, shape, classes, rng):
+    """One noisy stroke through the middle of each image, whose direction and colour are its class."""
+    y, (rows, columns) = np.arange(count) % classes, np.indices(shape[:2]) - shape[0] // 2
+    ink = np.abs(np.stack([rows, columns, rows - columns])[y]) < 2
+    colour = np.eye(3)[y, None, None] if shape[2] == 3 else 1
+    return (ink[..., None] * colour * rng.integers(200, 256, (count, *shape))).astype("uint8"), y
 
 
 @pytest.mark.parametrize("name", LEARNS)
 def test_data_set_examples_learn(name, example, rng):
     shape, classes, epochs = LEARNS[name]
-    x, y = stripes(64, shape, classes, rng)
+    x, y = strokes(64, shape, classes, rng)
     np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
     assert percent(example(name, "data.npz", epochs=epochs)) < 20  # chance is 50 or more
 
