@@ -1,6 +1,5 @@
 """The pretrained models' figures, and the trials that chose their recipes, as tables."""
 
-
 from benchmarks.cells import CELLS
 from benchmarks.measure import markdown
 from keras_capsules.runs.folder import RunFolder

@@ -9,9 +9,9 @@ from pathlib import Path
 from keras_capsules.data.listing import find_images, visible
 
 _SPLIT_WORDS = {
-    "train": "train|training",
+    "train": "train|training|trn",
     "validation": "val|valid|validation|validate|dev",
-    "test": "test|testing",
+    "test": "test|testing|tst",
 }
 _FILLER = r"([\W_]*(data|sets?|images?|imgs?|photos|pics|files|folder|dir|split|\d+))*"
 
@@ -39,15 +39,12 @@ def split_folders(
     if strays := [each for each in folders if each not in splits.values() and find_images(each)]:
         raise ValueError(
             f"{strays[0]} lies beside the split folders {', '.join(each.name for each in named)}. "
-            "Expected one each of train, val and test at most, or class folders alone."
+            "Expected one each of train, val and test at most. If they are all classes, set the "
+            "data option `nested` to true."
         )
     splits = {name: _unwrapped(folder, classes) for name, folder in splits.items()}
-    unlabelled = [
-        name
-        for name, folder in splits.items()
-        if name != "train" and "train" in splits and all(map(_split_name, visible(folder)[0]))
-        if not any(class_name(each) in _names_in(splits["train"]) for each in visible(folder)[0])
-    ]
+    others = splits.keys() - {"train"} if "train" in splits else ()
+    unlabelled = [name for name in sorted(others) if _has_no_labels(splits[name], splits["train"])]
     notes = [f"{splits.pop(name)} has no class folders, so it is skipped." for name in unlabelled]
     return splits, notes
 
@@ -73,8 +70,9 @@ def _split_name(folder: Path) -> str:
     >>> [_split_name(Path(each)) for each in ("seg_test", "TrainSet", "val2017", "test_tube")]
     ['test', 'train', 'validation', '']
     """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", folder.name).lower()
     for name, words in _SPLIT_WORDS.items():
-        if re.fullmatch(rf"(.*[\W_])?({words}){_FILLER}", folder.name.lower()):
+        if re.fullmatch(rf"(.*[\W_])?({words}){_FILLER}", spaced):
             return name
     return ""
 
@@ -90,17 +88,28 @@ def _unwrapped(folder: Path, classes: Collection[str]) -> Path:
     return _unwrapped(only, classes) if inner and not images else folder
 
 
+def _has_no_labels(split: Path, train: Path) -> bool:
+    """Whether a split's images lie loose, or in one folder such as `unknown` that is no class."""
+    return len(names := _names_in(split)) < 2 and not names & _names_in(train)
+
+
 def _names_in(folder: Path) -> set[str]:
     return {class_name(each) for each in visible(folder)[0]}
 
 
 def _refuse_unclear_roles(folders: list[Path]) -> None:
-    """Folders that hold the same two or more folders may be splits as well as classes."""
-    inside = {each: names for each in folders if len(names := _names_in(each)) > 1}
+    """Folders that hold the same folders may be splits as well as classes."""
+    inside = {
+        each: names
+        for each in folders
+        if (names := {name.casefold() for name in _names_in(_unwrapped(each, ()))})
+    }
     for first, second in itertools.combinations(inside, 2):
-        if len(shared := sorted(inside[first] & inside[second])) > 1:
+        shared, both = inside[first] & inside[second], inside[first] | inside[second]
+        fewer = min(len(inside[first]), len(inside[second]))
+        if len(shared) > 1 or len(shared) == fewer < len(both):
             raise ValueError(
-                f"{first} and {second} both hold the folders {shared[0]} and {shared[1]}, so it is "
-                "unclear which are the classes. If the outer ones are splits, name them train, "
-                "val and test. If they are the classes, set the data option `nested` to true."
+                f"{first} and {second} both hold the folders {' and '.join(sorted(shared)[:2])}, "
+                "so it is unclear which are the classes. If the outer ones are splits, name them "
+                "train, val and test. If they are classes, set the data option `nested` to true."
             )

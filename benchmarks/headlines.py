@@ -1,0 +1,98 @@
+"""The papers' headline figures beside our long runs, and the verdicts that those allow."""
+
+import json
+import math
+import statistics
+
+from benchmarks.cells import CELLS
+from benchmarks.claims import CLOSE, FAILED, HELD, UNTESTED, compare
+from benchmarks.measure import markdown
+from benchmarks.outcomes import final_error, finished_runs, mistakes, paired_p_value, result
+
+TITLES = {
+    "entropy-1-mnist": "MNIST",
+    "entropy-1-smallnorb": "smallNORB (ours on a JPEG copy)",
+    "dilution-1-mnist": "MNIST, CapsNet",
+    "dilution-1-multimnist": "MultiMNIST, CapsNet",
+    "dilution-2-cifar10_8": "CIFAR-10, CapsNet with 8 types",
+    "dilution-2-cifar10": "CIFAR-10, CapsNet with 64 types",
+}
+MNIST, CIFAR10 = "entropy-1-mnist", "dilution-2-cifar10_8"
+
+
+def cell_of(table, row):
+    return next(cell for cell in CELLS if (cell.table, cell.row) == (table, row))
+
+
+def epochs(run):
+    return json.loads(run["test_errors"])
+
+
+def last_ten(run):
+    return statistics.mean(epochs(run)[-10:])
+
+
+def reached(cell, ours):
+    """Within two deviations, of the counting error of both figures and the spread of our seeds."""
+    published = cell.published / 100
+    deviation = math.hypot(
+        ours.standard_error, math.sqrt(published * (1 - published) / ours.images)
+    )
+    return ours.mean - published <= 2 * deviation
+
+
+def table():
+    rows = []
+    for cell in (cell for cell in CELLS if cell.table in TITLES):
+        for budget in ("paper", "long"):
+            if not (runs := finished_runs(cell, budget)):
+                continue
+            ours, by_epoch = result(cell, budget), ["", ""]
+            if cell.table.startswith("entropy"):
+                figures = (last_ten, lambda run: min(epochs(run)))
+                by_epoch = [f"{result(cell, budget, figure=each).mean:.2%}" for each in figures]
+            published = f"{cell.published:.2f}%" if cell.published else "our control"
+            matched = ("yes" if reached(cell, ours) else "no") if cell.published else ""
+            rows.append(
+                [TITLES[cell.table], cell.row, published, f"**{ours}**", len(runs), matched]
+            )
+            rows[-1] += by_epoch
+            break
+    header = ["data", "model", "published", "ours", "seeds", "matched", "last ten epochs"]
+    return markdown([*header, "best epoch on the test set (not a result)"], rows)
+
+
+def by_seeds(better, worse):
+    """On the mean of the last ten epochs, since a constant rate leaves the last step noisy."""
+    results = [result(cell_of(MNIST, row), "long", figure=last_ten) for row in (better, worse)]
+    figures = " against ".join(map(str, results))
+    return compare(*results), f"{figures}, over the last ten epochs"
+
+
+def by_pairs(better, worse):
+    runs = [finished_runs(cell_of(CIFAR10, row), "long") for row in (better, worse)]
+    if not all(runs):
+        return UNTESTED, "not run"
+    first, second = (each[0] for each in runs)
+    p, errors = (
+        paired_p_value(mistakes(first), mistakes(second)),
+        [*map(final_error, (first, second))],
+    )
+    found = CLOSE if p >= 0.05 else HELD if errors[0] < errors[1] else FAILED
+    return found, f"{errors[0]:.2%} against {errors[1]:.2%}, paired p = {p:.2g}"
+
+
+def verdicts():
+    augmented = "entropy_capsnet, augmented"
+    claims = {
+        "Augmentation lowers entropy voting's error on MNIST": by_seeds(
+            augmented, "entropy_capsnet"
+        ),
+        "Entropy voting beats a dense head on augmented MNIST (our question)": by_seeds(
+            augmented, "cnn, augmented"
+        ),
+        "CI-squash beats the squash on CIFAR-10": by_pairs("ci_squash", "squash"),
+        "The power activation beats the squash on CIFAR-10": by_pairs("power", "squash"),
+    }
+    rows = [[claim, f"**{found}**", evidence] for claim, (found, evidence) in claims.items()]
+    return markdown(["claim", "verdict", "evidence"], rows)
