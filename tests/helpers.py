@@ -108,7 +108,7 @@ def planned(data, model, recipe, preset=None, settings=None):
     config = plan.settle_config(data, model, recipe, 0, preset, None, settings or {}, None, None)
     built = plan.build_model(config, data, model, None)
     config = plan.fingerprinted(config, data, built)
-    return plan.Plan(config, data, divide(config, data, None, None), built)
+    return plan.Plan(config, data, divide(config, data, built, None), built)
 
 
 def noise(count, shape=(6, 6, 1), seed=0):

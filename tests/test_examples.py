@@ -52,7 +52,7 @@ def test_every_example_has_a_test():
 
 
 def strokes(count, shape, classes, rng):
-    """One noisy stroke through the middle of each image, whose direction and colour are its class."""
+    """One noisy stroke through each image, whose direction and colour are its class."""
     y, (rows, columns) = np.arange(count) % classes, np.indices(shape[:2]) - shape[0] // 2
     ink = np.abs(np.stack([rows, columns, rows - columns])[y]) < 2
     colour = np.eye(3)[y, None, None] if shape[2] == 3 else 1

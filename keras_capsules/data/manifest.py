@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from keras_capsules.data.pixels import narrowed
+from keras_capsules.data.pixels import DIM, narrowed
 from keras_capsules.data.splits import Split
 
 EARLIER = "earlier"
@@ -107,7 +107,8 @@ class Manifest:
 
 
 def _pixel_hash(image: np.ndarray) -> int:
-    """The same in any dtype. Fractions count only in an image so dim that they are its content."""
+    """The same in any dtype and on either scale. Fractions count only in a dim image."""
+    image = image * np.float32(255) if image.dtype.kind == "f" and image.max() < DIM else image
     rounded = image.dtype.kind == "f" and image.max() >= 16
     return content_hash(narrowed((np.rint(image) if rounded else image).ravel()).tobytes())
 

@@ -16,7 +16,7 @@ def check_image_shape(shape: Shape, name: str) -> None:
     """Require `(count, height, width, channels)`, and refuse what looks like channels first."""
     if len(shape) == 4 and min(shape[1:]) > 0 and shape[3] <= MAX_CHANNELS:
         first, side = shape[1], min(shape[2:])
-        stands_out = first <= 4 or 2 * first <= side or shape[2] == shape[3]
+        stands_out = first <= 4 or 3 * first <= 2 * side or shape[2] == shape[3]
         if not (max(first, 4) < side and stands_out):
             return
     raise ValueError(
@@ -72,17 +72,17 @@ class PixelScale(NamedTuple):
             unit = low
         elif self.white == 1:
             unit = low | ~is_whole(rows)
-            if unit.any() and np.median(rows[unit].mean(axis=1)) > DIM:
+            if (rows[unit].mean(axis=1) > DIM).any():
                 raise ValueError(
-                    f"{name} reaches {rows.max():g}, but the training images were floats from "
+                    f"{name} reaches {rows[unit].max():g}, but the training images ran from "
                     "0 to 1. Divide it by 255."
                 )
         else:
             unit = low & (not self.dim)
             unit[unit] = is_whole(rows[unit] * np.float32(255)) & ~is_whole(rows[unit])
-            if not (self.dim or unit.any()) and low.all() and rows.any():
+            if not self.dim and low[~unit].any() and is_dim(images[~unit]):
                 raise ValueError(
-                    f"{name} reaches only {rows.max():g}, but the training images ran from 0 to "
+                    f"{name} holds floats below {DIM}, but the training images ran from 0 to "
                     "255. If 1 is white, multiply it by 255. If it is that dark, give integers."
                 )
         rows = rows * np.where(unit, 255, 1).astype("float32")[:, None] if unit.any() else rows

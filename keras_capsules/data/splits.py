@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_capsules._types import ImageShape
 from keras_capsules.data.cache import DiskImages
-from keras_capsules.data.pixels import PixelScale, check_image_shape
+from keras_capsules.data.pixels import PixelScale, check_image_shape, is_dim
 from keras_capsules.tasks.targets import check_targets
 
 SPLITS = ("train", "validation", "test")
@@ -73,6 +73,10 @@ class Split:
         kept = {key: column[indices] for key, column in columns.items() if column is not None}
         return dataclasses.replace(self, **kept)
 
+    def is_dim(self) -> bool:
+        """Whether its images are nearly black, going by a sample."""
+        return is_dim(np.asarray(self.images[evenly_spread(len(self.labels), 256)]))
+
     def for_training(self) -> Self:
         """The same examples, shuffled in each epoch."""
         return dataclasses.replace(self, training=True)
@@ -96,8 +100,8 @@ class Data:
     source: str | None = None
     """With `options`, what `load_data` needs to load it again."""
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
-    published: bool = False
-    """Whether the splits are those of a public data set, which are kept as they are."""
+    published: bool = dataclasses.field(default=False, init=False)
+    """Whether these are a public data set's own splits. A changed copy never inherits this."""
     pixel_scale: PixelScale = PixelScale()  # noqa: RUF009 (it is a tuple)
     """How the source gave its pixels."""
     notes: Sequence[str] = ()

@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 
 from keras_capsules._files import PARTIAL, atomically
-from keras_capsules.runs.folder import FILE_LIST, FILES, MANIFEST, RECORD, RunFolder
+from keras_capsules.runs.folder import FILE_LIST, FILES, MANIFEST, RECORD, START, RunFolder
 
 LOCK = ".lock"
 
@@ -43,7 +43,7 @@ def check_free(folder: RunFolder, overwrite: bool) -> None:
             )
     elif path.exists():
         # A run that was killed before it wrote its record leaves its lock, and its manifest.
-        ours = (LOCK, MANIFEST, FILE_LIST) if (path / LOCK).exists() else ()
+        ours = (LOCK, MANIFEST, FILE_LIST, START) if (path / LOCK).exists() else ()
         if not (
             path.is_dir()
             and all(each.name.startswith(PARTIAL) or each.name in ours for each in path.iterdir())
@@ -71,6 +71,8 @@ def claim(folder: RunFolder, resumed: RunFolder | None, overwrite: bool) -> Iter
             check_free(folder, overwrite)
             _settle(folder)
             shutil.rmtree(folder.replacement.path, ignore_errors=True)
+            if not folder.holds_run():
+                (folder.path / START).unlink(missing_ok=True)
         place = resumed or (folder.replacement if folder.holds_run() else folder)
         place.path.mkdir(exist_ok=True)
         try:

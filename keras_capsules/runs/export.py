@@ -77,7 +77,7 @@ def export_model(
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
-    if not path.exists():
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not any(each.recognises(path) for each in FORMATS.values()):
         raise FileExistsError(

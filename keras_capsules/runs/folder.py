@@ -18,6 +18,7 @@ FORMAT_VERSION = 2
 
 RECORD = "run.json"
 MODEL = "model.keras"
+START = "start.keras"
 DECODER = "decoder.keras"
 CHECKPOINT = "checkpoint.npz"
 MANIFEST = "manifest.npz"
@@ -27,6 +28,7 @@ CURVES = "curves.png"
 CONFUSION = "confusion.png"
 FILES = (
     CHECKPOINT,
+    START,
     MODEL,
     DECODER,
     MANIFEST,

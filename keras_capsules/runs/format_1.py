@@ -1,21 +1,24 @@
 """What later formats record, worked out for a run of format 1."""
 
 import csv
+import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 
 from keras_capsules._files import as_text
 from keras_capsules.config.merge import Config
-from keras_capsules.data import Split
+from keras_capsules.data import Data, Split
 from keras_capsules.data.manifest import Manifest
 from keras_capsules.data.partition import draw
 from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.data.sources.folders import read_files
 from keras_capsules.runs.fingerprints import contents
 from keras_capsules.runs.folder import FILE_LIST, RunFolder
+from keras_capsules.tasks.scores import declared_scores
 
 
 def upgraded(folder: RunFolder, record: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +35,26 @@ def upgraded(folder: RunFolder, record: dict[str, Any]) -> dict[str, Any]:
         "settings": settings | {"data_options": options},
         "pixel_scale": {"white": None if arrays else 255},
         "decay_period": settings["recipe"]["evaluate_every"],
+        "began_in_format": 1,
     }
+
+
+def mark(record: dict[str, Any]) -> dict[str, Any]:
+    """What a resumed run's new record keeps of its origin."""
+    return {key: record[key] for key in record.keys() & {"began_in_format"}}
+
+
+def as_it_was_read(data: Data, record: dict[str, Any]) -> Data:
+    """Format 1 passed over validation images under names such as `x_valid`."""
+    ignored = mark(record) and "validation" not in record["settings"]["data_contents"]
+    from_npz = data.validation and data.validation.paths is None
+    return dataclasses.replace(data, validation=None) if ignored and from_npz else data
+
+
+def allowing(saved: Config, config: Config, model: keras.Model) -> Config:
+    """Format 1 guessed the loss of a model that declares none. Its user now gives that loss."""
+    guessed = saved.loss is None and declared_scores(model).kind is None
+    return saved.model_copy(update={"loss": config.loss}) if guessed else saved
 
 
 def with_its_validation(folder: RunFolder, config: Config, listed: Manifest) -> Manifest:

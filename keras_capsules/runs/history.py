@@ -1,7 +1,11 @@
-"""Which images a run has seen."""
+"""Which images a run, and so its model, has seen."""
 
+import contextlib
+import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import keras
 
 from keras_capsules.data import Split
 from keras_capsules.data.manifest import EARLIER, Manifest
@@ -20,6 +24,23 @@ class History(NamedTuple):
         """What a run that starts from this one counts as trained on."""
         trained = self.manifest.part("train", EARLIER).moved(True, EARLIER)
         return self._replace(manifest=trained)
+
+
+_ORIGINS: weakref.WeakKeyDictionary[keras.Model, History | RunFolder] = weakref.WeakKeyDictionary()
+
+
+def remember(model: keras.Model, folder: RunFolder) -> None:
+    """Tie a model to its run's history, which then outlives any change to the folder."""
+    _ORIGINS[model] = folder
+    with contextlib.suppress(ValueError):  # predicting needs no manifest, and scoring will refuse
+        if folder.read_record()["format_version"] > 1:
+            _ORIGINS[model] = read_history(folder)
+
+
+def history_of(model: keras.Model, at_hand: Sequence[Split] = ()) -> History:
+    """What a model has seen. That is nothing, unless it came from `train` or from a run."""
+    origin = _ORIGINS.get(model, History(Manifest.of_paths([], "train"), []))
+    return origin if isinstance(origin, History) else read_history(origin, at_hand)
 
 
 def read_history(

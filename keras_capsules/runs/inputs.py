@@ -38,7 +38,11 @@ class Reader(NamedTuple):
                     raise ValueError(f"There are no images in {item}.")
                 items += found
             else:
-                items += list(self._pixels(item)) if _is_array(item) else [item]
+                items += (
+                    list(self._pixels(item))
+                    if _is_array(item) or isinstance(item, list)
+                    else [item]
+                )
         if not items:
             raise ValueError("No images were given.")
         return items
@@ -52,7 +56,10 @@ class Reader(NamedTuple):
 
     def _pixels(self, images: Any) -> np.ndarray:
         images = np.asarray(images)
-        one = images.ndim == 2 or images.shape == self.shape
+        one = images.ndim == 2 or (
+            images.ndim == 3 and images.shape[:2] == self.shape[:2] != images.shape[1:]
+        )
+        one |= images.shape == self.shape
         images = checked_images(images[None] if one else images, "The array")
         check_images_fit(self.takes, images.shape[1:])
         return self.scale.read(images, "The array")

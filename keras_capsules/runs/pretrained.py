@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import keras
-
-from keras_capsules._checks import check_choice, suggestion
+from keras_capsules._checks import suggestion
 from keras_capsules._types import StrPath
-from keras_capsules.runs.folder import MODEL, RECORD, RunFolder
+from keras_capsules.runs.folder import RECORD, RunFolder
 
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
@@ -14,18 +12,6 @@ PRETRAINED = Path(__file__).parents[1] / "pretrained"
 def list_pretrained() -> list[str]:
     """The names that `load_pretrained` takes, and that stand for a run anywhere."""
     return sorted(record.parent.name for record in PRETRAINED.glob(f"*/{RECORD}"))
-
-
-def load_pretrained(name: str) -> keras.Model:
-    """A trained model from the package: pixels from 0 to 255 in, probabilities out.
-
-    `load_run(name)` gives it with its class names, and can read image files.
-
-    >>> load_pretrained("entropy_capsnet_mnist").input_shape
-    (None, 28, 28, 1)
-    """
-    check_choice("pretrained model", name, list_pretrained())
-    return RunFolder(PRETRAINED / name).read_model(MODEL)
 
 
 def find_run(run: StrPath) -> RunFolder:

@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_capsules._checks import check_choice
 from keras_capsules._types import ImageShape, StrPath
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data, Split
@@ -21,10 +22,10 @@ from keras_capsules.data.sources.request import Offer, Request
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.runs.folder import DECODER, MODEL, RECORD, RunFolder
 from keras_capsules.runs.format_1 import upgraded
-from keras_capsules.runs.history import read_history
+from keras_capsules.runs.history import history_of, remember
 from keras_capsules.runs.inference import Scorer, report_on
 from keras_capsules.runs.inputs import Images, Reader
-from keras_capsules.runs.pretrained import find_run
+from keras_capsules.runs.pretrained import PRETRAINED, find_run, list_pretrained
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks import Report
 from keras_capsules.tasks.targets import check_targets
@@ -50,6 +51,9 @@ class Run:
     path: Path
     model: keras.Model
     record: dict[str, Any] = dataclasses.field(repr=False)
+
+    def __post_init__(self) -> None:
+        remember(self.model, RunFolder(self.path))
 
     @property
     def class_names(self) -> list[str]:
@@ -133,6 +137,9 @@ class Run:
         """A published split is trusted only by a run that trained on the same data set."""
         if isinstance(data, Split):
             check_targets(data.labels, len(self.class_names))
+            if not self._reader.scale.dim and data.is_dim():
+                pixels = PixelScale().read(np.asarray(data.images), "The split")
+                data = dataclasses.replace(data, images=pixels)
             return Offer("train", data)
         own = self.config.data
         if isinstance(data, Data):
@@ -145,12 +152,13 @@ class Run:
             request = Request(self.image_shape, self.class_names, self._reader.scale, numbered)
             kept = self.config.data_options if name == own else {}
             offer = source.offer(request, kept | options)
-        return offer._replace(published=offer.published and name == own)
+        trusted = name == own and self.record.get("published", True)
+        return offer._replace(published=offer.published and trusted)
 
     def _held_out(self, data: Labelled, options: dict[str, Any]) -> HeldOut:
         name, split, notes, published = self._offer(data, options)
         at_hand = [split, data.train] if isinstance(data, Data) else [split]
-        history, unchecked = read_history(RunFolder(self.path), at_hand)
+        history, unchecked = history_of(self.model, at_hand)
         listed, wanted = Manifest.of({name: split}), np.ones(len(split.labels), bool)
         set_aside = listed.among(history.part("validation"))
         if name == "train":  # a source without splits
@@ -159,6 +167,8 @@ class Run:
         if not len(held.images):
             why = " ".join(held.notes) or "The run set no images aside, or its data has changed."
             raise ValueError(f"There is nothing new to score. {why} Give other data.")
+        if self._reader.scale.dim and not held.images.is_dim():
+            raise ValueError("The run trained on pixels below 2, but these run from 0 to 255.")
         extra: Sequence[str] = [*notes, *(() if published else unchecked)]
         if name != "validation" and (count := int(set_aside[held.rows].sum())) and not published:
             if name == "all" and count == len(held.rows):
@@ -182,3 +192,15 @@ def load_run(path: StrPath) -> Run:
             f"each of the model's {model.output_shape[-1]} scores."
         )
     return Run(folder.path, model, record)
+
+
+def load_pretrained(name: str) -> keras.Model:
+    """A trained model from the package: pixels from 0 to 255 in, probabilities out.
+
+    `load_run(name)` gives it with its class names, and can read image files.
+
+    >>> load_pretrained("entropy_capsnet_mnist").input_shape
+    (None, 28, 28, 1)
+    """
+    check_choice("pretrained model", name, list_pretrained())
+    return load_run(PRETRAINED / name).model

@@ -74,9 +74,9 @@ def _users_loss(given: Loss, classes: int, recipe: Recipe) -> Callable:
     loss = keras.losses.get(given)
     if not getattr(loss, "__module__", "").startswith("keras."):
         return loss
+    each_row = getattr(loss, "call", loss)  # `fit` reduces the rows, and weights them
     if "sparse" in getattr(loss, "__name__", type(loss).__name__).lower():
         if recipe.augment.mixes:
             raise ValueError("A sparse loss cannot take the blended labels of mixup or cutmix.")
-        return loss
-    each_row = getattr(loss, "call", loss)  # `fit` reduces the rows, and weights them
+        return each_row
     return lambda labels, scores: each_row(class_indicators(labels, classes), scores)

@@ -32,13 +32,18 @@ class Scores(NamedTuple):
 
 
 def declared_scores(model: keras.Model) -> Scores:
-    """The layer named `scores` if there is one, and otherwise the model's output."""
+    """The layer named `scores` if there is one and nothing learns after it, or else the output."""
     output = _kind_of(model.outputs[0])
     named = next((each for each in model.layers if each.name == SCORES), None)
-    if named is None:
+    if named is None or _learns_after(model, named):
         return Scores(None, output, output == "sigmoid")
     before_activation: Kind | None = "raw" if output in ("softmax", "sigmoid") else None
     return Scores(SCORES, _kind_of(named.output) or before_activation, output == "sigmoid")
+
+
+def _learns_after(model: keras.Model, layer: keras.Layer) -> bool:
+    inside = keras.Model(model.inputs, layer.output).trainable_weights
+    return len(inside) < len(model.trainable_weights)
 
 
 def _kind_of(tensor: Tensor) -> Kind | None:

@@ -34,8 +34,11 @@ class Devices:
             object.__setattr__(self, "xla", False)
 
     @classmethod
-    def detect(cls, model: object = None) -> Self:
-        """Use the strategy that the user chose, or else all GPUs for a model that we build."""
+    def detect(cls, model: object = None, given: Self | None = None) -> Self:
+        """Use the strategy that the user chose, or else all GPUs for a model that we build.
+
+        Choices that are `given` stand, but join the strategy that is in force.
+        """
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # read at the first allocation
         gpus, strategy = len(gpu_names()), None
         if keras.backend.backend() == "tensorflow":
@@ -44,8 +47,10 @@ class Devices:
                 strategy = distribute.get_strategy()
             elif isinstance(model, keras.Model):
                 strategy = getattr(model, "_distribute_strategy", None)
-            elif gpus > 1:
+            elif gpus > 1 and given is None:
                 strategy = _all_gpus()
+        if given is not None:
+            return dataclasses.replace(given, strategy=given.strategy or strategy)
         return cls(GPU_STEPS_PER_CALL if gpus else 1, gpus > 0, strategy=strategy)
 
     def scope(self) -> contextlib.AbstractContextManager:

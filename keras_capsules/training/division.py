@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
+import keras
 import numpy as np
 
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data, Split
 from keras_capsules.data.manifest import Manifest
 from keras_capsules.data.partition import HeldOut, disputes, held_out, with_validation
-from keras_capsules.runs import Run, format_1
+from keras_capsules.runs import format_1
 from keras_capsules.runs.folder import RunFolder
-from keras_capsules.runs.history import read_history
+from keras_capsules.runs.history import history_of, read_history
 
 
 class Division(NamedTuple):
@@ -24,15 +25,13 @@ class Division(NamedTuple):
     unchecked: list[str]
 
 
-def divide(config: Config, data: Data, earlier: Run | None, resumed: RunFolder | None) -> Division:
+def divide(config: Config, data: Data, start: keras.Model, resumed: RunFolder | None) -> Division:
     """Draw the validation split, once for the life of a run, and keep seen images out of scores."""
     if resumed and resumed.read_record()["format_version"] > 1:
         manifest, unchecked = read_history(resumed)
     else:
-        manifest, unchecked = Manifest.of(data.splits), []
-        if earlier:
-            seen, unchecked = read_history(RunFolder(earlier.path), [data.train]).inherited()
-            manifest = Manifest.joined(manifest, seen)
+        seen, unchecked = history_of(start, [data.train]).inherited()
+        manifest = Manifest.joined(Manifest.of(data.splits), seen)
         if resumed:
             manifest = format_1.with_its_validation(resumed, config, manifest)
         else:

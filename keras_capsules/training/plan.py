@@ -18,6 +18,7 @@ from keras_capsules.models import create_model, list_models, list_presets, with_
 from keras_capsules.models.catalogue import option_types
 from keras_capsules.models.transfer import fresh_copy
 from keras_capsules.runs import Run, fingerprints
+from keras_capsules.runs.folder import MODEL, START, RunFolder
 from keras_capsules.runs.pretrained import reference_to
 from keras_capsules.tasks.objective import Loss, describe_loss
 from keras_capsules.training.division import Division
@@ -78,19 +79,24 @@ def settle_config(
     return config.model_copy(update={"model_options": options})
 
 
-def read_data(config: Config, model: object) -> Data:
-    """Image files are decoded to the size of a model that exists already."""
+def read_data(config: Config, model: object, saved: Config | None) -> Data:
+    """A new run decodes image files to the size of a model that exists already."""
     source, options = Source.find(config.data), config.data_options
     shape: Any = getattr(model, "input_shape", ()) if getattr(model, "built", False) else ()
-    if source.kind == "folder" and len(shape) == 4 and None not in shape[1:]:
+    if not saved and source.kind == "folder" and len(shape) == 4 and None not in shape[1:]:
         options = {"image_size": shape[1:3], "channels": shape[3]} | options
     return source.load(options)
 
 
-def build_model(config: Config, data: Data, given: object, earlier: Run | None) -> keras.Model:
+def build_model(
+    config: Config, data: Data, given: object, earlier: Run | None, resumed: RunFolder | None = None
+) -> keras.Model:
     """The model to train, with every random draw of its layers fixed by the run's seed."""
     keras.utils.set_random_seed(config.seed)
-    if earlier:
+    kept = [name for name in (START, MODEL) if resumed and (resumed.path / name).exists()]
+    if earlier and resumed and kept:
+        model = resumed.read_model(kept[0])
+    elif earlier:
         same = earlier.class_names == data.class_names
         model = earlier.model if same else with_new_classes(earlier.model, data.num_classes)
     elif isinstance(given, keras.Model):

@@ -7,11 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from keras_capsules._figures import save_figure, save_legend
-from keras_capsules.data.pixels import is_dim
-from keras_capsules.data.splits import evenly_spread
 from keras_capsules.hardware import describe_device, library_versions
 from keras_capsules.runs import folder as files
 from keras_capsules.runs.plots import plot_confusion, plot_curves
@@ -23,13 +20,13 @@ from keras_capsules.training.trainer import Trainer
 
 def first_record(plan: Plan, trainer: Trainer) -> dict[str, Any]:
     """All that is decided about a run before it trains."""
-    data, train = plan.data, plan.division.train
-    dim = is_dim(np.asarray(train.images[evenly_spread(len(train.labels), 256)]))
+    data, dim = plan.data, plan.division.train.is_dim()
     return {
         "status": "running",
         "class_names": data.class_names,
         "image_shape": data.image_shape,
         "pixel_scale": data.pixel_scale._replace(dim=dim)._asdict(),
+        "published": data.published,
         "seed": plan.config.seed,
         "settings": plan.config.plain(),
         "steps": trainer.total_steps,
@@ -44,6 +41,8 @@ def first_record(plan: Plan, trainer: Trainer) -> dict[str, Any]:
 def begin(folder: files.RunFolder, plan: Plan, record: dict[str, Any]) -> None:
     """The record comes last, so that a folder which has one also has its manifest."""
     folder.write_manifest(plan.division.manifest, plan.data.class_names)
+    if plan.config.start_from and not (folder.path / files.START).exists():
+        folder.write_model(files.START, plan.model)  # the earlier run may change before this ends
     folder.write_record(record)
 
 
@@ -88,7 +87,8 @@ def finish(fit: Fit, record: dict[str, Any]) -> None:
         "warnings": warnings_about(shown) if shown else [],
     }
     fit.folder.write_record(record | results)
-    (path / files.CHECKPOINT).unlink(missing_ok=True)
+    for name in (files.CHECKPOINT, files.START):
+        (path / name).unlink(missing_ok=True)
 
 
 def give_up(fit: Fit, record: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """A run from top to bottom: config, data, model, manifest, fit, folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,8 @@ from keras_capsules.config import Recipe
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
 from keras_capsules.hardware import unused_gpu
-from keras_capsules.runs import Run, claims, load_run
+from keras_capsules.runs import Run, claims, format_1, load_run
 from keras_capsules.runs.folder import RunFolder
-from keras_capsules.runs.format_1 import upgraded
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks.objective import Loss, choose_objective, restore_loss
 from keras_capsules.training import results
@@ -37,7 +36,7 @@ def train(
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     loss: Loss | None = None,
-    callbacks: Sequence[keras.callbacks.Callback] = (),
+    callbacks: Iterable[keras.callbacks.Callback] = (),
     start_from: StrPath | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -75,9 +74,10 @@ def train(
         TrainingDiverged: The loss stopped being finite. The last good checkpoint is kept.
     """
     resumed = _check_folder(out, start_from, resume, overwrite, data is not None)
-    record = upgraded(resumed, resumed.read_record()) if resumed else {}
+    record = format_1.upgraded(resumed, resumed.read_record()) if resumed else {}
     saved = Config(**record["settings"]) if record else None
-    devices, display = devices or Devices.detect(model), Display(verbose)
+    devices, display = Devices.detect(model, devices), Display(verbose)
+    callbacks = list(callbacks or ()) if isinstance(callbacks, Iterable | None) else [callbacks]
     settings = {
         **(settings or {}),
         **({"precision": devices.precision} if devices.precision else {}),
@@ -89,14 +89,16 @@ def train(
         earlier = load_run(start_from) if start_from else None
         config = settle_config(data, model, recipe, seed, preset, loss, settings, saved, earlier)
         if not isinstance(data, Data):
-            data = read_data(config, earlier.model if earlier else model)
-        built = build_model(config, data, model, earlier)
+            data = read_data(config, earlier.model if earlier else model, saved)
+        data = format_1.as_it_was_read(data, record)
+        built = build_model(config, data, model, earlier, resumed)
         config = fingerprinted(config, data, built)
-        if saved and (change := config.change_from(saved)):
+        if saved and (change := config.change_from(format_1.allowing(saved, config, built))):
             raise ValueError(f"Cannot resume {out}: {change}.")
         if out is not None and record.get("status") == "finished":
             return _shown(load_run(out), display)
-        plan = Plan(config, data, divide(config, data, earlier, resumed), built)
+        division = divide(config, data, earlier.model if earlier else built, resumed)
+        plan = Plan(config, data, division, built)
         objective = choose_objective(built, config.recipe, loss or restore_loss(config.loss))
         trainer = Trainer(plan, objective, devices, record.get("decay_period"))
         check_callbacks(
@@ -110,7 +112,7 @@ def train(
             claims.new_folder(Path("runs"), built.name) if out is None else RunFolder(Path(out))
         )
         with claims.claim(folder, resumed, overwrite) as place, display:
-            record = results.first_record(plan, trainer)
+            record = results.first_record(plan, trainer) | format_1.mark(record)
             results.begin(place, plan, record)
             try:
                 with attached(callbacks, trainer) as hooks:

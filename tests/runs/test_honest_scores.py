@@ -1,5 +1,6 @@
 """No image that a run has seen is in its score, wherever that image now lies."""
 
+import dataclasses
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 import keras_capsules as kc
+from keras_capsules.data.sources import choice
 from tests.helpers import noise, tiny_model, write_folders
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -122,15 +124,39 @@ def test_what_earlier_runs_trained_on_stays_out_of_every_score(place, quick, tmp
     assert third.record[f"{report.split}_error"] == report.error
 
 
-def test_a_public_data_set_keeps_its_published_splits(quick):
+def test_a_public_data_set_keeps_its_published_splits_while_they_are_unchanged(
+    quick, tmp_path, monkeypatch
+):
     x, y = noise(20)
-    data = kc.Data(
-        kc.Split(x, y), kc.Split(x[:4], y[:4]), ["a", "b"], source="mnist", published=True
-    )
-    assert figures(quick(data, (6, 6, 1)).evaluate(data)) == ("test", 4, 0)
-    mine = quick(kc.Data(data.train, None, ["a", "b"]), (6, 6, 1), validation=0, out="mine")
+    np.savez(tmp_path / "public.npz", x_train=x, y_train=y, x_test=x[:4], y_test=y[:4])
+    monkeypatch.setattr(choice, "_SAMPLE_FILE", tmp_path / "public.npz")
+    assert figures(quick("mnist_sample", (6, 6, 1)).evaluate()) == ("test", 4, 0)
+    changed = dataclasses.replace(data := kc.load_data(), train=data.test)
+    mine = quick(changed, (6, 6, 1), validation=0, out="mine")
+    assert mine.test_error is None
     with pytest.raises(ValueError, match="nothing new"):
-        mine.evaluate(data)
+        mine.evaluate("mnist_sample")
+
+
+def test_an_image_is_recognised_on_either_scale(quick):
+    x, y = noise(40)
+    run = quick(kc.from_arrays(x[:20], y[:20]), (6, 6, 1), validation=0)
+    unit, plain = (run.evaluate(kc.Split(each, y)) for each in (x / 255, x))
+    assert (figures(unit), unit.wrong) == (("all", 20, 20), plain.wrong)
+    dim = quick(kc.Data(kc.Split(x / 255, y), None, ["0", "1"]), (6, 6, 1), out="dim")
+    assert figures(dim.evaluate(kc.Split(x / 255, y))) == ("validation", 10, 30)
+    with pytest.raises(ValueError, match="trained on pixels below 2"):
+        dim.evaluate(kc.from_arrays(x, y))
+
+
+def test_a_model_keeps_its_history_outside_its_folder(quick, train):
+    data = kc.from_arrays(*noise(40))
+    first = kc.load_run(quick(data, (6, 6, 1)).path)
+    quick(kc.from_arrays(*noise(8, seed=1)), (6, 6, 1), overwrite=True)
+    held = first.evaluate(data)
+    assert figures(held) == ("validation", 10, 30)
+    again = train(data, first.model, {"steps": 1}, "again", seed=1)
+    assert set(again.evaluate(data).paths) < set(held.paths)
 
 
 def test_each_row_is_scored_by_its_own_labels(run):

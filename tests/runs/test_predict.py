@@ -49,6 +49,8 @@ def test_a_dark_image_is_never_brightened(run, rng):
     assert_close(run.predict(x).scores, run.model(x))
     with pytest.raises(ValueError, match="If 1 is white, multiply it by 255"):
         run.predict(x[:1])
+    with pytest.raises(ValueError, match="If 1 is white"):  # whatever else is among such images
+        run.predict(x[[0, 0, 1]])
 
 
 def test_a_run_on_dim_images_takes_them_as_they_are(train):

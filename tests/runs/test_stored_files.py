@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
+from keras_capsules.data.sources import choice
 from tests.helpers import assert_close, noise, tiny_model, write_folders
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -65,6 +66,21 @@ def test_a_run_without_hashes_finds_its_images_through_its_file_list(folder_run,
     report = folder_run.evaluate((tmp_path / "photos").rename(tmp_path / "moved"))
     assert (report.count, report.left_out) == (2, 6)
     assert "matched by folder and name alone" in report.notes[-1]
+
+
+def test_a_run_of_format_1_on_folders_resumes_with_its_own_model(folder_run):
+    run = kc.train(None, folder_run.model, out=folder_run.path, resume=True, verbose=False)
+    assert run.record == folder_run.record
+
+
+def test_a_run_of_format_1_resumes_without_the_arrays_that_it_passed_over(tmp_path):
+    shutil.copytree(STORED / "format_1/unfinished", tmp_path / "run")
+    sample, (x, y) = np.load(choice._SAMPLE_FILE), noise(4, (28, 28, 1))
+    np.savez(file := tmp_path / "data.npz", **sample, x_valid=x, y_valid=y)
+    record = tmp_path / "run/run.json"
+    record.write_text(record.read_text().replace('"mnist_sample"', json.dumps(str(file))))
+    run = kc.train(out=tmp_path / "run", resume=True, verbose=False)
+    assert run.record["scored"]["validation"]["images"] == 500
 
 
 def test_a_run_that_starts_from_one_without_hashes_inherits_its_images(folder_run, train, tmp_path):

@@ -48,6 +48,10 @@ HEADS = {
     "log-softmax": (lambda x: ops.log_softmax(dense()(x)), SOFTMAX),
     "scores, then an operation": (lambda x: ops.softmax(dense(name="scores")(x)), SOFTMAX),
     "scores, then an own layer": (lambda x: OwnSoftmax()(dense(name="scores")(x)), SOFTMAX),
+    "scores, then more weights": (
+        lambda x: dense("softmax")(dense(name="scores")(-x) * -1),
+        SOFTMAX,
+    ),
     "scores with a softmax": (lambda x: dense("softmax", "scores")(x), SOFTMAX),
     "nested softmax": (
         lambda x: keras.Sequential([dense("softmax"), layers.Flatten()])(x),

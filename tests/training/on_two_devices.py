@@ -39,6 +39,8 @@ def test_what_each_number_of_gpus_decides(detect):
     assert detect(0) == kc.Devices()
     assert detect(1) == kc.Devices(steps_per_call=32, xla=True)
     assert detect(2) == kc.Devices(steps_per_call=1, xla=False, strategy=BOTH)
+    with BOTH.scope():
+        assert kc.Devices.detect(given=kc.Devices(16, True)) == kc.Devices(strategy=BOTH)
 
 
 @pytest.mark.parametrize("precision", [None, "mixed_bfloat16", "mixed_float16"])

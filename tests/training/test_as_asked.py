@@ -87,3 +87,17 @@ def test_channels_first_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(keras.config, "image_data_format", lambda: "channels_first")
     with pytest.raises(ValueError, match="channels last"):
         kc.create_model("entropy_compact", (32, 32, 3), 10)
+
+
+def test_a_broken_run_goes_on_from_its_own_start_if_the_earlier_run_is_replaced(train):
+    def interrupt(logs):
+        raise KeyboardInterrupt
+
+    data, still = kc.from_arrays(*noise(20)), {"steps": 1, "learning_rate": 1e-9}
+    base = train(data, tiny_model((6, 6, 1), 2), still, "base")
+    stop = keras.callbacks.LambdaCallback(on_train_begin=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(data, None, still, start_from=base.path, callbacks=(each for each in [stop]))
+    train(data, tiny_model((6, 6, 1), 2, layers.Dense(3)), still, "base", overwrite=True)
+    for _ in ("unfinished", "finished"):
+        assert_close(train(data, resume=True).model.weights[0], base.model.weights[0])

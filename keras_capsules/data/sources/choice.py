@@ -84,12 +84,14 @@ class Source(NamedTuple):
         if data_dir is not None and not (data_dir := Path(data_dir).expanduser()).is_dir():
             raise ValueError(f"The data folder {data_dir} does not exist.")
         rest = {key: options[key] for key in options.keys() - {"cameras", "digits"}}
+        published = self.kind in ("sample", "tensorflow-datasets")
         if self.kind == "sample":
-            data = dataclasses.replace(from_npz(_SAMPLE_FILE), published=True)
+            data = from_npz(_SAMPLE_FILE)
         elif self.kind == "multimnist":
             digits = Source.find(options.get("digits", "mnist"))
             options |= {"digits": digits.name} if "digits" in options else {}
-            data = multimnist(digits.load({"data_dir": data_dir}), **rest)
+            single = digits.load({"data_dir": data_dir})
+            data, published = multimnist(single, **rest), single.published
         elif self.kind == "folder":
             data = from_folder(Path(self.name), **rest)
         elif self.kind == ".npz":
@@ -100,7 +102,9 @@ class Source(NamedTuple):
             name: _first_cameras(split, options.get("cameras"))
             for name, split in data.splits.items()
         }
-        return dataclasses.replace(data, **splits, source=self.name, options=options)
+        data = dataclasses.replace(data, **splits, source=self.name, options=options)
+        object.__setattr__(data, "published", published)
+        return data
 
     def offer(self, request: Request, options: Mapping[str, Any]) -> Offer:
         """The one split that a trained model is scored on."""

@@ -67,4 +67,4 @@ def from_tfds(
     if (train := read("train")) is None:
         raise ValueError(f"{name!r} has no labelled 'train' split.")
     names = list(features[label_key].names)
-    return Data(train, read("test"), names, read("validation"), published=True)
+    return Data(train, read("test"), names, read("validation"))
