@@ -99,7 +99,11 @@ class Pipeline:
         import tensorflow as tf
 
         batch, steps = self._traced_step, tf.data.Dataset.range(start, stop)
-        return steps.map(lambda step: batch(step // count, step % count)).prefetch(2)
+        # Nothing needs tuning, and freeing an iterator can wait a minute for the tuner's thread.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        batches = steps.map(lambda step: batch(step // count, step % count))
+        return batches.prefetch(2).with_options(options)
 
     def traced(self, full: bool, custom: Callable | None = None) -> Callable:
         """A TensorFlow function from an epoch and a position to that batch."""
