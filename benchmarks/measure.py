@@ -43,9 +43,10 @@ def peak_megabytes(call):
     return round((tf.config.experimental.get_memory_info(device)["peak"] - before) / 1e6)
 
 
-def append_row(path, row):
-    """Add a result to a CSV file, with the hardware and the versions that gave it."""
+def append_row(path, row, record=None):
+    """Add a result to a CSV, with the hardware and versions in a run's record, or else ours."""
     row = row | {"hardware": describe_device(), "bfloat16": has_bfloat16()} | library_versions()
+    row |= {"hardware": record["hardware"], **record["versions"]} if record else {}
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a", newline="") as file:
         writer = csv.DictWriter(file, row, lineterminator="\n")

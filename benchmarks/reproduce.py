@@ -29,7 +29,7 @@ def from_files(cell, folder):
 
 
 def run_cell(cell, seed, args):
-    """Train, and return the CSV's row. A run that diverges is a result too."""
+    """Train, and append the CSV's row. A run that diverges is a result too."""
     name = hashlib.sha256(cell.arguments().encode()).hexdigest()[:10]
     out = args.runs / f"{cell.data}-{cell.model}-{name}-{seed}"
     given, run = from_files(cell, args.data) if args.data else cell, None
@@ -41,7 +41,7 @@ def run_cell(cell, seed, args):
     record = RunFolder(out).read_record()
     scored = run and run.evaluate()
     turned = run and rotation.is_on_curve(cell, seed)
-    return {
+    row = {
         "arguments": cell.arguments(),
         "seed": seed,
         "budget": args.budget,
@@ -53,6 +53,7 @@ def run_cell(cell, seed, args):
         "turned_errors": json.dumps(rotation.turned_errors(run)) if turned else None,
         "settings": json.dumps(record["settings"] | {"data": cell.data, "data_options": None}),
     }
+    append_row(args.out, row, record)
 
 
 def main(argv=None):
@@ -80,7 +81,7 @@ def main(argv=None):
             continue
         print(f"keras-capsules train {arguments} --seed {seed}", flush=True)
         if not args.list:
-            append_row(args.out, run_cell(cell, seed, args))
+            run_cell(cell, seed, args)
             keras.utils.clear_session()
             if args.out == REPRODUCTION:
                 report.main()
