@@ -10,7 +10,11 @@ TITLES = {
     "entropy_compact_smallnorb": "smallNORB (ours on a JPEG copy)",
     "entropy_compact_cifar10": "CIFAR-10",
 }
-ERRORS = ("test_error", "control_test_error")
+
+
+def control(record):
+    """The error of the same stem and recipe under a dense head."""
+    return f"{record['control_test_error']:.2%}" if "control_test_error" in record else "not run"
 
 
 def summary():
@@ -20,7 +24,7 @@ def summary():
         data = record["settings"]["data"]
         best = min(cell.published for cell in CELLS if cell.data == data and cell.published)
         link = f"[`{name}`](../keras_capsules/pretrained/{name}/CARD.md)"
-        rows.append([link, title, *(f"{record[key]:.2%}" for key in ERRORS), f"{best:.2f}%"])
+        rows.append([link, title, f"{record['test_error']:.2%}", control(record), f"{best:.2f}%"])
     return markdown(["model", "data", "test error", "with a dense head", "published"], rows)
 
 
@@ -33,10 +37,10 @@ def card(name):
         command += f" --set precision={precision}"
     rows = [
         ["test error", f"{error:.2%} ({round(error * test):,} of {test:,})"],
-        ["the same with `--model cnn`", f"{record['control_test_error']:.2%}"],
+        ["with a dense head", control(record)],
         ["command", f"`{command}`"],
         ["training", f"{settings['recipe']['epochs']} epochs of {train:,} images"],
-        ["trained on", f"{record['hardware']}, with {record['versions']['backend']}"],
+        ["time", f"{record['seconds'] / 60:.0f} minutes on a {record['hardware']}"],
         ["parameters", f"{int(settings['architecture'].split()[0]):,}"],
         ["input", f"{'x'.join(map(str, record['image_shape']))}, from 0 to 255"],
         ["classes", ", ".join(record["class_names"])],

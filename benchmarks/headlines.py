@@ -18,6 +18,7 @@ TITLES = {
     "dilution-2-cifar10": "CIFAR-10, CapsNet with 64 types",
 }
 MNIST, CIFAR10 = "entropy-1-mnist", "dilution-2-cifar10_8"
+SEEDS = 3
 
 
 def cell_of(table, row):
@@ -65,6 +66,8 @@ def table():
 def by_seeds(better, worse):
     """On the mean of the last ten epochs, since a constant rate leaves the last step noisy."""
     results = [result(cell_of(MNIST, row), "long", figure=last_ten) for row in (better, worse)]
+    if min(len(each.errors) for each in results) < SEEDS:
+        return UNTESTED, f"needs {SEEDS} seeds of each"
     figures = " against ".join(map(str, results))
     return compare(*results), f"{figures}, over the last ten epochs"
 
@@ -72,7 +75,7 @@ def by_seeds(better, worse):
 def by_pairs(better, worse):
     runs = [finished_runs(cell_of(CIFAR10, row), "long") for row in (better, worse)]
     if not all(runs):
-        return UNTESTED, "not run"
+        return UNTESTED, "needs a long run of each"
     first, second = (each[0] for each in runs)
     p, errors = (
         paired_p_value(mistakes(first), mistakes(second)),
@@ -94,5 +97,8 @@ def verdicts():
         "CI-squash beats the squash on CIFAR-10": by_pairs("ci_squash", "squash"),
         "The power activation beats the squash on CIFAR-10": by_pairs("power", "squash"),
     }
-    rows = [[claim, f"**{found}**", evidence] for claim, (found, evidence) in claims.items()]
+    rows = [
+        [claim, f"**{found.removesuffix(' at this budget')}**", evidence]
+        for claim, (found, evidence) in claims.items()
+    ]
     return markdown(["claim", "verdict", "evidence"], rows)

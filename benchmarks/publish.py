@@ -53,6 +53,7 @@ def main():
         "class_names": CLASS_NAMES[data].split(","),
         "settings": run.record["settings"] | {"data": data},
         "notes": [],
+        "published": True,
         "control_test_error": control["test_error"],
     }
     RunFolder(target).write_record(run.record | public)

@@ -82,6 +82,7 @@ def main(argv=None):
         **{key: run.record[key] for key in ("steps", "seconds")},
         "validation_error": statistics.mean(errors[len(errors) // 2 :]),  # steadies a constant rate
         "lengths": measured,
+        "recipe": json.dumps(run.record["settings"]["recipe"]),
     }
     append_row(args.out, row)
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from benchmarks import budgets, claims, outcomes, reproduce, rotation
+from benchmarks import budgets, claims, headlines, outcomes, reproduce, rotation
 from benchmarks.cells import CELLS, cells_of
 from benchmarks.measure import append_row, read_rows
 from keras_capsules.cli.parser import make_parser
@@ -89,6 +89,29 @@ def test_verdicts(ours, at_half, verdict, tmp_path, monkeypatch):
         store(cell, errors)
         store(cell, [half], half=True)
     page = claims.reproduction(TABLE)
-    assert f"CI-squash beats the squash: **{verdict}**" in page
+    assert claims.verdict(TABLE, next(claims.claims_of(TABLE)), "short") == verdict
+    assert (f"CI-squash beats the squash: **{verdict}**" in page) == (verdict != claims.UNTESTED)
     assert "| squash | 16.15% | 25.00% ± 0.00 | 3 | 25.00% | yes |" in page
-    assert "| power | 14.31% | not run |" in page
+    assert f"of 3 rows: `python -m benchmarks.reproduce {TABLE}`" in claims.not_run()
+
+
+@pytest.mark.parametrize(
+    ("only_ours", "only_theirs", "verdict", "p"),
+    [(2, 12, claims.HELD, "0.013"), (12, 2, claims.FAILED, "0.013"), (4, 10, claims.CLOSE, "0.18")],
+)
+def test_long_runs_are_paired_on_their_test_images(
+    only_ours, only_theirs, verdict, p, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(outcomes, "REPRODUCTION", tmp_path / "runs.csv")
+    rows, (squash, _, power) = np.arange(1000), cells_of(TABLE)
+    for cell, wrong in (
+        (power, rows < 300 + only_ours),
+        (squash, (rows < 300) | (rows >= 1000 - only_theirs)),
+    ):
+        report = kc.Report("ab", np.zeros((1000, 1), int), np.c_[wrong].astype(int))
+        row = {"arguments": budgets.at_budget(cell, "long").arguments(), "seed": 0}
+        row |= {"status": "finished", "test_images": 1000, "test_error": report.error}
+        row |= {"mean_test_error": None, "wrong": outcomes.packed_mistakes(report)}
+        append_row(outcomes.REPRODUCTION, row)
+    found, evidence = headlines.by_pairs("power", "squash")
+    assert (found, evidence.rpartition(" ")[2]) == (verdict, p)

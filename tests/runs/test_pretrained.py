@@ -28,9 +28,10 @@ def png(image):
     return file.getvalue()
 
 
-def test_the_three_models_take_about_ten_megabytes():
+def test_each_model_takes_at_most_ten_megabytes():
     assert kc.list_pretrained() == NAMES
-    assert sum(each.stat().st_size for each in PRETRAINED.glob("*/*")) < 10.5e6
+    for name in NAMES:
+        assert sum(each.stat().st_size for each in (PRETRAINED / name).iterdir()) < 10e6
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -47,6 +48,8 @@ def test_the_recipe_of_the_same_name_makes_the_model(name):
 
 def test_the_mnist_model_knows_the_bundled_test_digits(mnist):
     assert mnist.evaluate("mnist_sample").error < 0.01
+    with pytest.raises(ValueError, match="nothing new"):
+        mnist.evaluate(kc.load_data().train)
 
 
 @pytest.mark.parametrize(
