@@ -17,13 +17,14 @@ import numpy as np
 from PIL import Image
 
 import keras_capsules as kc
+from benchmarks.baselines import MODELS
 from benchmarks.measure import RESULTS, append_row, read_rows, timed_train
 
 DENSE_HEAD = "--model cnn --set model.stem=entropy_compact --recipe quick_compact"
 
 GROUPS = {
     "sample": [
-        *((f"--model {name}", 0) for name in kc.list_models()),
+        *((f"--model {name}", 0) for name in MODELS),
         ("--model capsnet --set model.primary_activation=ci_squash", 0),
         ("--model capsnet --set model.primary_activation=power", 0),
     ],
@@ -36,10 +37,10 @@ GROUPS = {
         *(
             (f"{data} {model}".strip(), seed)
             for seed, data, model in itertools.product(
-                range(3), ("mnist.npz", "cifar10_png"), ("", DENSE_HEAD)
+                range(3), ("mnist.npz", "cifar10_png"), ("--model entropy_compact", DENSE_HEAD)
             )
         ),
-        ("cifar10_mixed", 0),
+        ("cifar10_mixed --model entropy_compact", 0),
     ],
 }
 SUFFIXES = {"cifar10_png": ["png"], "cifar10_mixed": ["png", "JPG", "webp", "tiff", "BMP"]}

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import keras_capsules as kc
+from benchmarks.baselines import MODELS
 from benchmarks.measure import append_row, interleaved
 from keras_capsules.runs.formats import FORMATS
 
@@ -36,7 +37,7 @@ def measure(name, args, folder):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=kc.list_models())
+    parser.add_argument("models", nargs="*", default=list(MODELS))
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 128])
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("exports.csv"), help="rows are appended")

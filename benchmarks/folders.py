@@ -32,10 +32,11 @@ def main():
     parser.add_argument("--image-size", default="64")
     parser.add_argument("--out", type=Path, default=Path("folders.csv"), help="rows are appended")
     args = parser.parse_args()
+    options = ["--model=entropy_compact", "--epochs=2", "--image-size", args.image_size]
     for count in args.counts:
         with tempfile.TemporaryDirectory() as scratch:
             write_photos(Path(scratch, "photos"), count)
-            timed = timed_train(["photos", "--epochs=2", "--image-size", args.image_size], scratch)
+            timed = timed_train(["photos", *options], scratch)
         row = {"photos": count, "image_size": args.image_size, "seconds": timed.seconds}
         second_epoch = round(timed.epoch_ends[1] - timed.epoch_ends[0], 1)
         append_row(args.out, row | {"epoch_seconds": second_epoch, "peak_mb": timed.peak_mb})

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 import keras_capsules as kc
+from benchmarks.baselines import MODELS
 from benchmarks.measure import append_row, interleaved, peak_megabytes
 from benchmarks.subjects import LAYERS, SIZES, WITH_DECODER, layer_subject, model_subject
 
@@ -67,7 +68,7 @@ def measure(name, size, args):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    everything = [*kc.list_models(), WITH_DECODER, *LAYERS]
+    everything = [*MODELS, WITH_DECODER, *LAYERS]
     parser.add_argument("subjects", nargs="*", default=everything, help=", ".join(everything))
     parser.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=list(SIZES))
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 32, 128])

@@ -10,6 +10,7 @@ import keras_capsules as kc
 from keras_capsules.cli import main
 from keras_capsules.hardware import exact_float32
 from tests.helpers import small_digits
+from tests.tiny_dinov2 import write_hub_cache
 
 settings.register_profile(
     "quick",
@@ -30,6 +31,17 @@ def seeded():
 @pytest.fixture(autouse=True, scope="session")
 def without_tensorfloat32():
     with exact_float32():
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def tiny_hub(tmp_path_factory):
+    """Offline, with a tiny model in place of DINOv2, in this process and those that it starts."""
+    write_hub_cache(cache := tmp_path_factory.mktemp("hub"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in ("HF_HUB_CACHE", str(cache)), ("HF_HUB_OFFLINE", "1"):
+            patch.setenv(name, value)
+            patch.setattr(f"huggingface_hub.constants.{name}", value)
         yield
 
 

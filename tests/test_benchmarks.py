@@ -15,7 +15,7 @@ def trainable(model):
 
 
 @pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("name", kc.list_models())
+@pytest.mark.parametrize("name", baselines.MODELS)
 def test_each_baseline_is_the_size_of_our_model(name, size):
     shape, classes, preset = SIZES[size]
     ours = trainable(kc.create_model(name, shape, classes, preset))

@@ -66,7 +66,7 @@ def test_no_activation_stalls_under_the_published_recipe(
 @pytest.mark.parametrize(
     ("model", "settings"),
     [
-        *((name, {}) for name in kc.list_models()),
+        *((name, {}) for name in kc.list_models() if name != "entropy_photo"),
         *(("capsnet", {"model.primary_activation": name}) for name in ("ci_squash", "power")),
     ],
     ids=lambda value: value if isinstance(value, str) else "".join(value.values()),

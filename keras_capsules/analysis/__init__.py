@@ -12,6 +12,7 @@ from keras_capsules.analysis.capsules import (
     ordered_couplings,
 )
 from keras_capsules.analysis.decoding import dimension_sweep, reconstructions
+from keras_capsules.analysis.evidence import heat_maps, nearest_images
 from keras_capsules.analysis.explain import explain
 from keras_capsules.analysis.scores import confident_mistakes, densities, score_terms
 
@@ -24,8 +25,10 @@ __all__ = [
     "densities",
     "dimension_sweep",
     "explain",
+    "heat_maps",
     "influence",
     "layer_outputs",
+    "nearest_images",
     "ordered_activations",
     "ordered_couplings",
     "plots",

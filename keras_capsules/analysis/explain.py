@@ -11,10 +11,11 @@ import numpy as np
 from keras_capsules._figures import LEGEND, class_labels, literal, save_figure, save_legend
 from keras_capsules._files import atomically
 from keras_capsules._types import StrPath
-from keras_capsules.analysis import capsules, decoding, plots, scores
-from keras_capsules.analysis.running import takes_a_run
+from keras_capsules.analysis import capsules, decoding, evidence, plots, scores
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.models.views import OUTPUT, find_layer
+from keras_capsules.runs import Run
+from keras_capsules.runs.inputs import Images
 from keras_capsules.tasks.targets import listed_classes, named_classes
 
 MAX_IMAGES = 256
@@ -25,7 +26,7 @@ SHOWN = 8
 
 ARRAYS = "arrays.npz"
 VIEWS = (
-    *("predictions", "mistakes", "score_terms", "densities", "activation_maps"),
+    *("predictions", "mistakes", "heat_maps", "score_terms", "densities", "activation_maps"),
     *("ordered_activations", "ordered_couplings", "influence", "activation_curves"),
     *("reconstructions", "dimension_sweep"),
 )
@@ -33,31 +34,35 @@ VIEWS = (
 View = tuple[str, Any, dict[str, np.ndarray]]
 
 
-@takes_a_run
 def explain(
-    model: keras.Model,
-    images: np.ndarray,
+    model: keras.Model | Run,
+    images: Images,
     out: StrPath,
     class_names: Sequence[str] | None = None,
     labels: np.ndarray | None = None,
     decoder: keras.Model | None = None,
     others: Mapping[str, keras.Model] | None = None,
     overwrite: bool = False,
+    run: Run | None = None,
 ) -> list[Path]:
     """Write a PNG for each view that applies to the model, and their numbers as `arrays.npz`.
 
     Args:
-        model: A catalogue model, or one whose layers are named like theirs.
-        images: Raw pixels, `(images, height, width, channels)`.
+        model: A catalogue model, or one whose layers are named like theirs; or a run.
+        images: Raw pixels, `(images, height, width, channels)`; or what a run's `predict` takes.
         out: A new or empty folder.
         class_names: By default the class numbers.
         labels: Adds the most confident mistakes.
         decoder: Adds reconstructions and the sweep of each capsule dimension.
         others: Models by name, whose ordered activations are drawn beside this one's.
         overwrite: Replaces the views in a folder that has some.
+        run: The model's run, which adds the nearest training images if it has a gallery.
     """
     out = Path(out)
     replaced = _replaced_files(out, overwrite)
+    if isinstance(model, Run):
+        run, images = model, model.pixels(images)
+        model, class_names = run.model, class_names or run.class_names
     class_names = class_names or [str(number) for number in range(model.output_shape[-1])]
     names = class_labels(class_names)
     images = np.asarray(images)
@@ -65,6 +70,7 @@ def explain(
     shown = sample[evenly_spread(len(sample), SHOWN)]
     views = [
         *_answers(model, images, shown, names, labels),
+        _evidence(model, run, shown, names),
         *_voting(model, shown, names),
         *_children(model, sample, shown, others or {}),
         *_routing(model, sample),
@@ -114,10 +120,21 @@ def _answers(
         return
     (found,) = capsules.layer_outputs(model, images, OUTPUT)
     if len(wrong := scores.confident_mistakes(found, labels)):
-        truths = [literal(named_classes(row, names), 12) for row in listed_classes(labels[wrong])]
+        truths = [
+            literal(named_classes(row, names, ", "), 12) for row in listed_classes(labels[wrong])
+        ]
         captions = [f"{answer(found[i])}\ntruly {t}" for i, t in zip(wrong, truths, strict=True)]
         figure = plots.gallery(images[wrong], captions, "The most confident mistakes")
         yield "mistakes", figure, {"mistakes": wrong}
+
+
+def _evidence(model: keras.Model, run: Run | None, shown: np.ndarray, names: Sequence[str]) -> View:
+    arrays = {"heat_maps": evidence.heat_maps(model, shown)}
+    nearest = evidence.nearest_images(run, shown) if run and run.gallery else None
+    if nearest:
+        arrays |= {"nearest": nearest.names, "nearest_cosines": nearest.cosines}
+    answers = [names[n] for n in capsules.layer_outputs(model, shown, OUTPUT)[0].argmax(axis=1)]
+    return "heat_maps", plots.heat_maps(shown, arrays["heat_maps"], answers, nearest), arrays
 
 
 def _voting(model: keras.Model, shown: np.ndarray, names: Sequence[str]) -> Iterator[View]:

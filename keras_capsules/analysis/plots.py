@@ -39,6 +39,28 @@ def activation_maps(images: np.ndarray, maps: np.ndarray) -> "Figure":
     return figure
 
 
+def heat_maps(
+    images: np.ndarray, maps: np.ndarray, answers: Sequence[str], nearest: Any = None
+) -> "Figure":
+    """A row for each image: itself, its heat map, and its `nearest_images` if they are given."""
+    count = nearest.names.shape[1] if nearest else 0
+    title = "What speaks for the answer" + ", and the nearest training images" * bool(count)
+    figure, axes = _image_grid(title, len(images), 2 + count, row_height=1.6)
+    for row, (left, right, *others) in enumerate(axes.reshape(len(images), -1)):
+        extent = _show(left, images[row]).get_extent()
+        left.set_title(literal(answers[row], 16), size=9)
+        _show(right, images[row])
+        style = {"cmap": "inferno", "alpha": 0.65, "interpolation": "bilinear"}
+        right.imshow(maps[row], extent=extent, vmin=np.median(maps[row]), **style)
+        for number, each in enumerate(others):
+            _show(each, nearest.images[row, number])
+            name = "/".join(nearest.names[row, number].split("/")[-2:])
+            each.set_title(
+                f"{literal(name, 18)}\ncosine {nearest.cosines[row, number]:.2f}", size=7
+            )
+    return figure
+
+
 def reconstructions(images: np.ndarray, drawn: np.ndarray) -> "Figure":
     """Each image above its reconstruction."""
     figure, axes = _image_grid("Images, and below them the decoder's drawings", 2, len(images))

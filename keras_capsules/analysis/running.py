@@ -28,8 +28,6 @@ def takes_a_run(function: Callable[..., Result]) -> Callable[..., Result]:
                 given["image"] = run.pixels(given["image"])[0]
             else:
                 given["images"] = run.pixels(given["images"])
-            if "class_names" in signature.parameters:
-                given.setdefault("class_names", run.class_names)
         return function(*bound.args, **bound.kwargs)
 
     return wrapped

@@ -3,15 +3,20 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
-from keras_capsules._files import csv_writer
+from keras_capsules._files import csv_writer, write_table
 from keras_capsules.analysis import explain
 from keras_capsules.cli.parser import make_parser
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.runs import export_model, load_run
+from keras_capsules.runs.familiarity import UNFAMILIAR
+from keras_capsules.runs.folder import GALLERY
+from keras_capsules.tasks.targets import answer_scores, answers
 from keras_capsules.training import train
 
 MAX_EXPLAINED = 2000
+MISTAKES = ("path", "label", "predicted", "score")
 
 FLAGS = {
     "`out`": "--out",
@@ -21,6 +26,8 @@ FLAGS = {
     "`start_from`": "--from",
     "`data_dir`": "--data-dir",
     "`image_size`": "--image-size",
+    '`model="entropy_compact"`': "--model entropy_compact",
+    "`backbone=FOLDER`": "--set model.backbone=FOLDER",
     "set the data option `nested` to true": "add --set data.nested=true",
 }
 """The library's errors name Python arguments, for which the command has these."""
@@ -80,24 +87,50 @@ def _train(args: Namespace) -> None:
 
 def _evaluate(args: Namespace) -> None:
     options = {"data_dir": args.data_dir} if args.data_dir else {}
-    print(load_run(args.run).evaluate(args.data, **options))
+    if args.mistakes:
+        _check_mistakes_file(args.mistakes)
+    print(report := load_run(args.run).evaluate(args.data, **options))
+    if args.mistakes:
+        args.mistakes.parent.mkdir(parents=True, exist_ok=True)
+        write_table(args.mistakes, MISTAKES, report.mistake_rows())
+
+
+def _check_mistakes_file(path: Path) -> None:
+    header = f"{','.join(MISTAKES)}\n".encode()
+    if path.exists() and not (path.is_file() and path.read_bytes().startswith(header)):
+        raise FileExistsError(f"{path} exists and is not a list of mistakes. Give another file.")
 
 
 def _predict(args: Namespace) -> None:
     run = load_run(args.run)
+    if args.familiarity and not run.gallery:
+        raise ValueError(
+            f"{args.run} has no {GALLERY}, which --familiarity needs. Train entropy_photo."
+        )
     found = run.predict(args.paths)
+    columns = {"score": answer_scores(found.scores, answers(found.scores, run.multi_label))}
+    if args.all_scores:
+        columns |= {f"score_{name}": found.scores[:, n] for n, name in enumerate(run.class_names)}
+    if found.familiarity is not None and args.familiarity:
+        columns["familiarity"] = found.familiarity
     write = csv_writer(sys.stdout)
-    extra = [f"score_{name}" for name in run.class_names] if args.all_scores else []
-    write(["path", "label", "score", *extra])
-    for path, label, scores in zip(found.paths, found.labels, found.scores, strict=True):
-        shown = [scores.max(), *scores[: len(extra)]]
-        write([path, label, *(round(float(score), 6) for score in shown)])
+    write(["path", "label", *columns])
+    for path, label, *values in zip(found.paths, found.labels, *columns.values(), strict=True):
+        write([path, label, *(round(float(value), 6) for value in values)])
+    if found.familiarity is not None and (count := (found.familiarity < UNFAMILIAR).sum()):
+        print(
+            f"{count:,} of {len(found.labels):,} images are unlike the training images: their "
+            f"--familiarity is below {UNFAMILIAR}, as that of {UNFAMILIAR:.0%} of usual ones is.",
+            file=sys.stderr,
+        )
 
 
 def _export(args: Namespace) -> None:
     run = load_run(args.run)
-    difference = export_model(run.model, args.out, args.format, run.class_names, args.overwrite)
+    difference = export_model(run, args.out, args.format, None, args.overwrite, args.pixels)
     print(f"Wrote {args.out}. In its own runtime it matches the model to {difference:.1e}.")
+    if run.framing == "ink":
+        print("Note: the export does not crop to the ink. Decode files with `run.pixels` first.")
 
 
 def _explain(args: Namespace) -> None:
@@ -109,7 +142,15 @@ def _explain(args: Namespace) -> None:
         split = run.held_out()
         images, labels, _ = split.batch(evenly_spread(len(split), MAX_EXPLAINED))
     written = explain(
-        run.model, images, args.out, run.class_names, labels, run.decoder, others, args.overwrite
+        run.model,
+        images,
+        args.out,
+        run.class_names,
+        labels,
+        run.decoder,
+        others,
+        args.overwrite,
+        run,
     )
     print(*written, sep="\n")
 

@@ -2,15 +2,18 @@
 
 import argparse
 import tomllib
+from pathlib import Path
 from typing import Any, NoReturn
 
 from keras_capsules.config import list_recipes
 from keras_capsules.models import list_models
 from keras_capsules.runs import list_pretrained
-from keras_capsules.runs.formats import FORMATS
+from keras_capsules.runs.formats import FORMATS, PIXELS
 from keras_capsules.version import __version__
 
-DATA_HELP = "a folder of class folders, an .npz file, a tensorflow-datasets name, or multimnist"
+DATA_HELP = (
+    "class folders, a path,label CSV, an .npz file, a tensorflow-datasets name, or multimnist"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -64,14 +67,17 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("evaluate", "score a run on images whose classes are known")
     add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: the run's own)")
     add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
+    add("--mistakes", type=Path, metavar="FILE", help="write the wrong answers there, as CSV")
 
     add = command("predict", "classify images, as CSV on standard output")
     add("paths", nargs="+", metavar="PATH", help="image files, or folders of them")
     add("--all-scores", action="store_true", help="add a column for each class")
+    add("--familiarity", action="store_true", help="add how like the training images each one is")
 
     add = command("export", "write a run's model for serving")
     add("--format", choices=list(FORMATS), help="default: by the suffix of --out, or savedmodel")
     add("--out", required=True, metavar="PATH")
+    add("--pixels", choices=PIXELS, default=PIXELS[0], help="the input's type (default: float32)")
     add("--overwrite", action="store_true", help="replace an earlier export")
 
     add = command("explain", "plot what a run's capsules do")

@@ -63,15 +63,7 @@ def merge(
     >>> config.recipe.epochs, config.recipe.batch_size, config.model_options
     (3, 32, {'epsilon': 0.1})
     """
-    changes: dict[str, dict[str, Any]] = {"recipe": {}, "model": {}, "data": {}}
-    for key, value in with_nones(settings).items():
-        owner, dot, option = key.partition(".")
-        if dot and owner in ("model", "data"):
-            changes[owner][option] = value
-        else:
-            changes["recipe"][key] = value
-
-    config = Config(**chosen)
+    config, changes = Config(**chosen), by_owner(settings)
     if recipe is None:
         recipe = saved.recipe if saved else default_recipe(family, config.preset)
     elif not isinstance(recipe, Recipe):
@@ -88,6 +80,18 @@ def merge(
         "data_options": data_options | changes["data"],
     }
     return config.model_copy(update=merged)
+
+
+def by_owner(settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The settings of the `recipe`, the `model` and the `data`, without their prefixes."""
+    changes: dict[str, dict[str, Any]] = {"recipe": {}, "model": {}, "data": {}}
+    for key, value in with_nones(settings).items():
+        owner, dot, option = key.partition(".")
+        if dot and owner in ("model", "data"):
+            changes[owner][option] = value
+        else:
+            changes["recipe"][key] = value
+    return changes
 
 
 def _first_difference(old: Any, new: Any, key: str = "") -> str | None:

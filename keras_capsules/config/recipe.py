@@ -26,6 +26,7 @@ class Recipe(Settings):
     batch_size: Count = 64
 
     learning_rate: float = Field(default=3e-3, gt=0, strict=True)
+    backbone_rate: float = Field(default=0.02, gt=0)
     schedule: Literal["cosine", "constant", "exponential"] = "cosine"
     warmup: Share = 0.1
     decay_rate: float = Field(default=0.96, gt=0, le=1)
@@ -42,7 +43,9 @@ class Recipe(Settings):
     class_weights: Literal["equal", "balanced"] | dict[str, Amount] = "equal"
 
     augment: Augmentation = Augmentation()
+    stored_views: int = Field(default=4, ge=0, strict=True)
     validation: Share = 0.1
+    calibrate: bool = True
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
     accelerate: bool = True
     model_options: dict[str, dict[str, Any]] = Field(default_factory=dict)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal, NamedTuple, get_args
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -16,13 +16,19 @@ from PIL import ExifTags, Image
 from keras_capsules._checks import check_choice, per_axis
 from keras_capsules._types import ImageShape, StrPath
 from keras_capsules.data.cache import DiskImages
+from keras_capsules.data.ink import centred_ink
 
 ImageFile = StrPath | bytes | BinaryIO | Image.Image
+Framing = Literal["stretch", "pad", "ink"]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 MAX_PIXELS = 170_000_000
 MAX_SIDE = 1024
 DEFAULT_SIDE = 64
+ROUND_UP = 0.501
+"""Rounds a side that ends in a half the same way in float32, which exports use."""
+PADDING = 128
+"""The grey beside an image that keeps its proportions."""
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -36,18 +42,25 @@ _TURNS = {
 """By EXIF orientation. Pillow's `exif_transpose` also rewrites the tags, and fails on odd ones."""
 
 
-def decode_image(file: ImageFile, shape: ImageShape) -> np.ndarray:
-    """An image as a viewer shows it, stretched to `shape`, as float32 from 0 to 255.
+def decode_image(file: ImageFile, shape: ImageShape, framing: Framing = "stretch") -> np.ndarray:
+    """An image as a viewer shows it, brought to `shape`, as float32 from 0 to 255.
 
     EXIF rotation is applied and transparency becomes white. 16-bit grey keeps its precision.
     Two channels are the left and right halves of a stereo pair.
+
+    Args:
+        framing: `"stretch"` fills the shape. `"pad"` keeps the proportions, between grey bars.
+            `"ink"` crops to one written character, and sets it as MNIST's digits are.
     """
+    check_choice("framing", framing, get_args(Framing))
     height, width, channels = shape
     if channels > 3:
         raise ValueError(f"Image files have at most 3 channels, but {channels} are needed.")
     views = 2 if channels == 2 else 1
+    if views == 2 and framing != "stretch":
+        raise ValueError(f"A stereo pair can only be stretched. The framing is {framing!r}.")
     with _opened(file) as opened:
-        if opened is not file:
+        if opened is not file and framing != "ink":
             opened.draft(None, (2 * max(height, views * width),) * 2)
         opened.load()  # which turns a TIFF, and takes its orientation away
         tags = opened.getexif()
@@ -68,22 +81,47 @@ def decode_image(file: ImageFile, shape: ImageShape) -> np.ndarray:
                 white = Image.new("RGBA", image.size, "white")
                 image = Image.alpha_composite(white, image.convert("RGBA"))
             image = image.convert("RGB" if channels == 3 else "L")
-        image = image.resize((views * width, height), Image.Resampling.BILINEAR)
+        image = _framed(image, height, views * width, framing)
     pixels = np.asarray(image, "float32").reshape(height, views, width, -1)
+    pixels = pixels.clip(0, 255)  # bicubic weights overshoot in 16-bit images
     return np.broadcast_to(pixels.swapaxes(1, 2).reshape(height, width, -1), shape)
 
 
-def decode_images(files: Sequence[ImageFile], shape: ImageShape) -> Iterator[np.ndarray]:
+def decode_images(
+    files: Sequence[ImageFile], shape: ImageShape, framing: Framing
+) -> Iterator[np.ndarray]:
     """`decode_image` for each file in turn, on several threads."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         for start in range(0, len(files), 256):
-            yield from pool.map(lambda file: decode_image(file, shape), files[start : start + 256])
+            some = files[start : start + 256]
+            yield from pool.map(lambda file: decode_image(file, shape, framing), some)
+
+
+class Survey(NamedTuple):
+    """What the headers of some files say."""
+
+    side: int
+    """The median longer side."""
+    channels: int
+    deep: bool = False
+
+
+def survey(files: Sequence[ImageFile]) -> Survey:
+    """Read every file's header. The images have one channel only if all are grey."""
+    sides, colour, deep = [], False, False
+    for file in files:
+        with _opened(file) as image:
+            sides.append(max(image.size))
+            colour |= image.mode == "P" or Image.getmodebase(image.mode) != "L"
+            deep |= _is_deep(image)
+    return Survey(statistics.median_low(sides), 3 if colour else 1, deep)
 
 
 def store_images(
     files: Sequence[ImageFile],
     image_size: int | Sequence[int] | None = None,
     channels: int | None = None,
+    framing: Framing = "stretch",
 ) -> DiskImages:
     """Decode files once, into a temporary file. Every header is checked before any is decoded.
 
@@ -95,16 +133,26 @@ def store_images(
     if image_size is not None and max(per_axis("image_size", image_size, 2)) > MAX_SIDE:
         raise ValueError(f"`image_size` may be at most {MAX_SIDE}. Received: {image_size}")
     check_choice("number of channels", 1 if channels is None else channels, (1, 2, 3))
-    sides, colour, deep = [], False, False
-    for file in files:
-        with _opened(file) as image:
-            sides.append(max(image.size))
-            colour |= image.mode == "P" or Image.getmodebase(image.mode) != "L"
-            deep |= _is_deep(image)
-    size = image_size or min(statistics.median_low(sides), DEFAULT_SIDE)
-    height, width = per_axis("image_size", size, 2)
-    shape = (height, width, channels or (3 if colour else 1))
-    return DiskImages.write(decode_images(files, shape), shape, "float32" if deep else "uint8")
+    found = survey(files)
+    height, width = per_axis("image_size", image_size or min(found.side, DEFAULT_SIDE), 2)
+    shape, dtype = (height, width, channels or found.channels), "float32" if found.deep else "uint8"
+    return DiskImages.write(decode_images(files, shape, framing), shape, dtype)
+
+
+def _framed(image: Image.Image, height: int, width: int, framing: Framing) -> Image.Image:
+    if framing == "ink":
+        return centred_ink(image, height, width)
+    if framing == "stretch":
+        return image.resize((width, height), Image.Resampling.BILINEAR)
+    scale = min(height / image.height, width / image.width)
+    columns, rows = (max(int(side * scale + ROUND_UP), 1) for side in image.size)
+    frame = Image.new(
+        image.mode, (width, height), (PADDING,) * 3 if image.mode == "RGB" else PADDING
+    )
+    # A pretrained backbone makes far more mistakes on small images that are enlarged bilinearly.
+    fitted = image.resize((columns, rows), Image.Resampling.BICUBIC)
+    frame.paste(fitted, ((width - columns) // 2, (height - rows) // 2))
+    return frame
 
 
 def _is_deep(image: Image.Image) -> bool:

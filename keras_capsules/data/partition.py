@@ -48,15 +48,34 @@ def draw(
     return np.isin(twins, chosen)
 
 
-def with_validation(manifest: Manifest, share: float, seed: int) -> Manifest:
-    """Move a share of the training images to validation, unless the source has its own."""
+def with_validation(manifest: Manifest, share: float, seed: int, split: Split) -> Manifest:
+    """Move a share of `split`, the training images, to validation, unless the source has some."""
     if "validation" in manifest.splits:
         return manifest
     rows, train = manifest.splits == "train", manifest.part("train")
     barred = train.among(manifest.part(EARLIER, "test")) | train.disputed()
     drawn = np.zeros(len(manifest), bool)
-    drawn[rows] = draw(train.targets, share, seed, train.twins(), barred)
+    twins = train.twins() if split.groups is None else _joined(train.twins(), split.groups)
+    several = split.labels.ndim > 1  # their combinations are too many to draw from each
+    chosen = draw(train.targets * (not several), share, seed, twins, barred)
+    classes = split.labels.T > 0 if several else map(train.targets.__eq__, np.unique(train.targets))
+    for members in classes:
+        if members.any() and chosen[members].all():  # a class must keep something to train on
+            chosen &= twins != twins[members][0]
+    drawn[rows] = chosen
     return manifest.moved(drawn, "validation")
+
+
+def _joined(twins: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """One number for all images that a chain of copies and shared groups connects."""
+    keys, numbers, before = (np.unique(groups, return_inverse=True)[1], twins), twins, None
+    while not np.array_equal(numbers, before):  # type: ignore[arg-type]
+        before = numbers
+        for key in keys:
+            lowest = np.full(len(key), len(key))
+            np.minimum.at(lowest, key, numbers)
+            numbers = lowest[key]
+    return numbers
 
 
 def held_out(

@@ -210,6 +210,8 @@ def _jit(function: Callable) -> Callable:
 
 def _fitted(settings: Augmentation, images: np.ndarray) -> Augmentation:
     """Choose the fill, and keep the brightness from drowning dim images such as 12-bit ones."""
+    if images.ndim < 4:  # stored features, which are not augmented
+        return settings
     black_corners = np.mean(images[:, [0, 0, -1, -1], [0, -1, 0, -1]] == 0) > 0.9
     fill = settings.fill if settings.fill != "auto" else "zero" if black_corners else "edge"
     brightness = settings.brightness * min(float(images.max()) / 255, 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from keras_capsules._types import ImageShape
 from keras_capsules.data.cache import DiskImages
+from keras_capsules.data.images import Survey
 from keras_capsules.data.pixels import PixelScale, check_image_shape
 from keras_capsules.tasks.targets import check_targets
 
@@ -36,6 +37,8 @@ class Split:
     """Where each image came from, relative to its folder."""
     file_hashes: np.ndarray | None = dataclasses.field(default=None, kw_only=True, repr=False)
     """Of the bytes of those files."""
+    groups: np.ndarray | None = dataclasses.field(default=None, kw_only=True, repr=False)
+    """Images of one group, such as a patient, stay on one side of a validation share."""
 
     def __post_init__(self) -> None:
         images = self.images if isinstance(self.images, DiskImages) else np.asarray(self.images)
@@ -69,7 +72,8 @@ class Split:
 
     def subset(self, indices: np.ndarray | slice) -> Self:
         """A split of the examples at `indices`."""
-        columns = {key: getattr(self, key) for key in ("images", "labels", "paths", "file_hashes")}
+        keys = ("images", "labels", "paths", "file_hashes", "groups")
+        columns = {key: getattr(self, key) for key in keys}
         kept = {key: column[indices] for key, column in columns.items() if column is not None}
         return dataclasses.replace(self, **kept)
 
@@ -102,10 +106,14 @@ class Data:
     """How the source gave its pixels."""
     notes: Sequence[str] = ()
     """What the source held that was not used."""
+    multi_label: bool = False
+    """Whether the labels are multi-hot rows whose number of classes the model must find too."""
 
     def __post_init__(self) -> None:
         for name, split in self.splits.items():
             check_targets(split.labels, self.num_classes)
+            if self.multi_label and split.labels.ndim == 1:
+                raise ValueError(f"With `multi_label`, the {name} labels must be multi-hot rows.")
             if split.image_shape != self.image_shape:
                 raise ValueError(
                     f"The {name} split has images of shape {split.image_shape}, "
@@ -120,6 +128,10 @@ class Data:
     @property
     def image_shape(self) -> ImageShape:
         return self.train.image_shape
+
+    @property
+    def survey(self) -> Survey:
+        return Survey(max(self.image_shape[:2]), self.image_shape[2])
 
     @property
     def num_classes(self) -> int:

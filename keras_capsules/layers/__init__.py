@@ -9,6 +9,7 @@ from keras_capsules.layers.depthwise_capsule import DepthwiseCapsule
 from keras_capsules.layers.dynamic_routing import DynamicRouting
 from keras_capsules.layers.entropy_voting import EntropyVoting
 from keras_capsules.layers.exponential_squash import ExponentialSquash
+from keras_capsules.layers.feature_pooling import FeaturePooling
 from keras_capsules.layers.homogeneous_capsule import HomogeneousCapsule
 from keras_capsules.layers.image_standardization import ImageStandardization
 from keras_capsules.layers.ink_normalization import InkNormalization
@@ -28,6 +29,7 @@ __all__ = [
     "DynamicRouting",
     "EntropyVoting",
     "ExponentialSquash",
+    "FeaturePooling",
     "HomogeneousCapsule",
     "ImageStandardization",
     "InkNormalization",

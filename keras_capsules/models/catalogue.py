@@ -1,7 +1,7 @@
 """The models by name."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -9,7 +9,7 @@ import keras
 from keras_capsules._checks import check_choice, check_counts
 from keras_capsules._types import ImageShape, Tensor
 from keras_capsules.config.options import typed
-from keras_capsules.models import cnn, entropy_compact
+from keras_capsules.models import cnn, entropy_compact, entropy_photo
 from keras_capsules.models.blocks import prepare_pixels
 from keras_capsules.models.heads.decoders import ReconstructionDecoder
 from keras_capsules.models.papers import capsnet, efficient_capsnet, entropy_capsnet, hvc_capsnet
@@ -24,6 +24,7 @@ class _Entry(NamedTuple):
 _CATALOGUE = {
     "entropy_capsnet": _Entry(entropy_capsnet.entropy_capsnet, entropy_capsnet.PRESETS),
     "entropy_compact": _Entry(entropy_compact.entropy_compact, entropy_compact.PRESETS),
+    "entropy_photo": _Entry(entropy_photo.entropy_photo, entropy_photo.PRESETS),
     "cnn": _Entry(cnn.cnn, cnn.PRESETS),
     "capsnet": _Entry(capsnet.capsnet, capsnet.PRESETS, capsnet.capsnet_decoder),
     "efficient_capsnet": _Entry(
@@ -50,6 +51,23 @@ def option_types(name: str) -> dict[str, Any]:
     return _options_of(_entry(name).build, skip=2) | _options_of(prepare_pixels, skip=1)
 
 
+def checked_options(name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's options as values of their types."""
+    types = option_types(name)
+    if name == "entropy_photo":  # which a user may have without having asked for it
+        for key in options.keys() & option_types("entropy_compact").keys() - types.keys():
+            raise ValueError(
+                f"entropy_photo has no option {key!r}, but entropy_compact has. "
+                'To train that model from scratch, give `model="entropy_compact"`.'
+            )
+    return typed("model", options, types)
+
+
+def is_for_photos(name: str, options: Mapping[str, Any]) -> bool:
+    """Whether this is `entropy_photo` or its dense control."""
+    return "entropy_photo" in (name, options.get("stem"))
+
+
 def create_model(
     name: str,
     input_shape: Sequence[int],
@@ -72,7 +90,7 @@ def create_model(
     """
     entry = _entry(name)
     check_choice(f"{name} preset", preset or "mnist", entry.presets)
-    options = typed("model", options, option_types(name))
+    options = checked_options(name, options)
     if keras.config.image_data_format() != "channels_last":
         raise ValueError(
             "These models take images with their channels last. "
@@ -85,7 +103,8 @@ def create_model(
     if num_classes < 2:
         raise ValueError(f"`num_classes` must be at least 2. Received: {num_classes}")
 
-    raw_pixels = {"pixel_std": 1.0} if options.get("backbone") is not None else {}
+    pretrained = options.get("backbone") is not None or is_for_photos(name, options)
+    raw_pixels = {"pixel_std": 1.0} if pretrained else {}
     options = raw_pixels | entry.presets[preset or "mnist"] | options
     pixel_options = options.keys() & _options_of(prepare_pixels, skip=1)
     images = keras.Input(tuple(map(int, input_shape)), name="images")

@@ -6,7 +6,9 @@ from keras import layers
 
 from keras_capsules._checks import check_choice
 from keras_capsules._types import Tensor
+from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.backbones.compact import compact_stem
+from keras_capsules.models.backbones.given import Backbone, backbone_features
 from keras_capsules.models.blocks import average_positions, classify
 from keras_capsules.models.papers.entropy_capsnet import paper_stem
 
@@ -23,14 +25,20 @@ def cnn(
     residual: bool = False,
     detail: int | None = None,
     pool: bool = False,
+    backbone: Backbone | None = None,
+    fine_tune: int = 0,
     classifier_activation: str | None = "softmax",
 ) -> Tensor:
-    """`strides` shape the stem of `entropy_capsnet`; the next four options, `entropy_compact`'s."""
-    check_choice("stem", stem, ("entropy_capsnet", "entropy_compact"))
-    if stem == "entropy_capsnet":
+    """Each option shapes the stem of the model that has it."""
+    check_choice("stem", stem, ("entropy_capsnet", "entropy_compact", "entropy_photo"))
+    if stem != "entropy_photo" and (backbone is not None or fine_tune):
+        raise ValueError("`backbone` and `fine_tune` need the stem 'entropy_photo'.")
+    if stem == "entropy_photo":
+        x = backbone_features(x, backbone or dinov2.NAME, fine_tune)
+    elif stem == "entropy_capsnet":
         x = paper_stem(x, strides)
     else:
         x = compact_stem(x, width, depth, residual, detail)
-    x = average_positions(x) if pool else x
+    x = average_positions(x) if pool and len(x.shape) == 4 else x
     scores = layers.Dense(num_classes, name="scores")(layers.Flatten(name="flatten")(x))
     return classify(scores, classifier_activation)

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import keras
-
 from keras_capsules._types import Tensor
 from keras_capsules.layers import DepthwiseCapsule
 from keras_capsules.models.backbones.compact import compact_stem
-from keras_capsules.models.backbones.given import backbone_features
+from keras_capsules.models.backbones.given import Backbone, backbone_maps
 from keras_capsules.models.blocks import average_positions, classify
 from keras_capsules.models.heads.voting import voting_head
 from keras_capsules.ops.entropy import TERMS
@@ -26,7 +24,7 @@ def entropy_compact(
     depth: int = 1,
     residual: bool = False,
     detail: int | None = None,
-    backbone: keras.Layer | None = None,
+    backbone: Backbone | None = None,
     pool: bool = False,
     center: bool = True,
     terms: Sequence[str] = TERMS,
@@ -38,7 +36,7 @@ def entropy_compact(
     if backbone is None:
         x = compact_stem(x, width, depth, residual, detail)
     else:
-        x = backbone_features(x, backbone)
+        x = backbone_maps(x, backbone)
     x = average_positions(x) if pool else x
     strides = [max(size // 3, 1) for size in x.shape[1:3]]
     kernel = [max(size - stride, 1) for size, stride in zip(x.shape[1:3], strides, strict=True)]

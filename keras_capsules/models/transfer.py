@@ -1,8 +1,13 @@
 """Reusing a model or a layer without changing it."""
 
 import keras
+import numpy as np
 
 from keras_capsules._checks import check_counts
+from keras_capsules.layers import TransposeConv3DParent
+from keras_capsules.models.blocks import classify
+from keras_capsules.models.temperature import without_temperature
+from keras_capsules.models.views import find_layer
 
 
 def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
@@ -11,9 +16,11 @@ def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
     The class layers are those named `scores` or `class_...` that have a size for the classes.
     """
     check_counts(num_classes=num_classes)
-    kept = {}
+    model, kept = without_temperature(model), {}
 
     def clone(layer: keras.Layer) -> keras.Layer:
+        if isinstance(layer, keras.Model):
+            return fresh_copy(layer)
         config = layer.get_config()
         sizes = config.keys() & {"num_capsules", "units"}
         if sizes and (layer.name == "scores" or layer.name.startswith("class_")):
@@ -29,13 +36,38 @@ def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
     for old, new in kept.items():
         if getattr(old, "weights", None):
             new.set_weights(old.get_weights())
+    for layer in copy.layers:
+        if layer not in kept.values():
+            level_classes(layer)
     return keras.Model(copy.input, copy.output, name=model.name)
+
+
+def with_activation(model: keras.Model, independent: bool) -> keras.Model:
+    """The same layers, with the layer `probabilities`, if there is one, as sigmoid or softmax."""
+    if (last := find_layer(model, "probabilities")) is None:
+        return model
+    scores = classify(last.input, "sigmoid" if independent else "softmax")
+    return keras.Model(model.input, scores, name=model.name)
+
+
+def level_classes(layer: keras.Layer) -> None:
+    """Give every class of a new layer the first one's kernel, so that all score alike.
+
+    A parent that happens to be nearly constant scores hugely, so random ones start far apart.
+    A kernel of zeros would make all of them constant.
+    """
+    if isinstance(layer, TransposeConv3DParent | keras.layers.Dense):
+        kernel = layer.kernel.numpy()
+        first = kernel.take([0], axis=1 if kernel.ndim == 2 else 3)
+        layer.kernel.assign(np.broadcast_to(first, kernel.shape))
 
 
 def fresh_copy(layer: keras.Layer) -> keras.Layer:
     """A layer or model like this one that shares nothing with it, with any weights that it has."""
     if isinstance(layer, keras.Model):
         copy = keras.models.clone_model(layer, recursive=isinstance(layer, keras.Function))
+        if not layer.trainable:
+            copy.trainable = False
     else:
         copy = type(layer).from_config(layer.get_config())
     if layer.weights:

@@ -13,38 +13,53 @@ from keras_capsules._checks import check_choice
 from keras_capsules._files import PARTIAL
 from keras_capsules._types import StrPath
 from keras_capsules.hardware import exact_float32
-from keras_capsules.runs.formats import FORMATS, Predict
+from keras_capsules.models.features import has_features
+from keras_capsules.runs.formats import FORMATS, PIXELS, Predict, Served
+from keras_capsules.runs.run import Run
 
 OTHER_SUFFIXES = (".keras", ".h5", ".hdf5", ".pb", ".pt", ".pth", ".npz", ".json", ".csv", ".zip")
 """A path that ends in one of these would promise a format that no export has."""
 
 CHECKED_BATCHES = (1, 3, 33)
+OTHER_SIZE = (75, 100)
 TOLERANCE = 1e-3
 """A broken export is off by far more; float32 rounding of scores in the hundreds can near it."""
 
 
 def export_model(
-    model: keras.Model,
+    model: keras.Model | Run,
     path: StrPath,
     format: str | None = None,
     class_names: Sequence[str] | None = None,
     overwrite: bool = False,
+    pixels: str = "float32",
 ) -> float:
-    """Export a model with the input `images`, the output `scores` and any batch size.
+    """Export a model with the input `images`, of any batch size and size, and the output `scores`.
 
     The file reaches `path` only after its own runtime has given the Keras model's scores.
 
     Args:
-        model: Takes one batch of float32 images of a fixed size.
+        model: Takes one batch of float32 images of a fixed size, to which the export resizes
+            others. A run also gives its class names, and how it resized its own images.
         path: A folder for a SavedModel, and a file for the others.
         format: `"savedmodel"`, `"onnx"` or `"litert"`. The last two need the extra of that name.
             By default it follows the path's suffix, `.onnx` or `.tflite`, or else is the first.
         class_names: Stored in the file. By default the class numbers.
         overwrite: Replaces an earlier export, and nothing else.
+        pixels: The type of `images`, `"float32"` or `"uint8"`. Either runs from 0 to 255.
 
     Returns:
         The largest difference from the Keras model's scores that the check saw.
     """
+    if isinstance(model, Run):
+        pad, class_names, model = (
+            model.framing == "pad",
+            class_names or model.class_names,
+            model.model,
+        )
+    else:
+        pad = has_features(model)
+    check_choice("pixel type", pixels, PIXELS)
     path = Path(path)
     _check_free(path, overwrite)
     format = _format_of(path, format)
@@ -64,8 +79,8 @@ def export_model(
     # TensorFlow reads brackets and stars in a path as a pattern, so it is given a plain one.
     with tempfile.TemporaryDirectory() as plain, exact_float32():
         written = Path(plain, "export")
-        FORMATS[format].write(model, names, written)
-        difference = _compare(model, FORMATS[format].load(written))
+        FORMATS[format].write(served := Served(model, names, pixels, pad), written)
+        difference = _compare(served, FORMATS[format].load(written))
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as beside:
             partial = Path(shutil.move(written, beside))
@@ -99,11 +114,14 @@ def _format_of(path: Path, given: str | None) -> str:
     return format
 
 
-def _compare(model: keras.Model, predict: Predict) -> float:
-    rng = np.random.default_rng(0)
-    images = rng.uniform(0, 255, (max(CHECKED_BATCHES), *model.input_shape[1:])).astype("float32")
-    expected = keras.ops.convert_to_numpy(model(images, training=False))
-    worst = np.max([np.abs(predict(images[:n]) - expected[:n]).max() for n in CHECKED_BATCHES])
+def _compare(served: Served, predict: Predict) -> float:
+    rng, shape = np.random.default_rng(0), served.model.input_shape[1:]
+    images = rng.uniform(0, 255, (max(CHECKED_BATCHES), *shape)).astype(served.pixels)
+    expected = keras.ops.convert_to_numpy(served.model(images.astype("float32"), training=False))
+    other = rng.uniform(0, 255, (2, *OTHER_SIZE, shape[2])).astype(served.pixels)
+    gaps = [predict(images[:n]) - expected[:n] for n in CHECKED_BATCHES]
+    gaps.append(predict(other) - served.serve(other)["scores"].numpy())
+    worst = np.abs(np.concatenate(gaps)).max()
     if not worst <= TOLERANCE * max(1, np.abs(expected).max()):
         raise RuntimeError(f"The export's scores differ from the model's by {worst:.2g}.")
     return float(worst)

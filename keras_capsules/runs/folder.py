@@ -12,7 +12,8 @@ import numpy as np
 from keras_capsules._figures import LEGEND
 from keras_capsules._files import atomically, write_table
 from keras_capsules.data.manifest import Manifest
-from keras_capsules.data.splits import SPLITS
+from keras_capsules.data.splits import SPLITS, Data
+from keras_capsules.tasks.targets import listed_classes, named_classes
 
 FORMAT_VERSION = 2
 
@@ -21,12 +22,16 @@ MODEL = "model.keras"
 DECODER = "decoder.keras"
 CHECKPOINT = "checkpoint.npz"
 MANIFEST = "manifest.npz"
+STORED_FEATURES = "features.bin"
+GALLERY = "gallery.npz"
 HISTORY = "history.csv"
 FILE_LIST = "splits.csv"
 CURVES = "curves.png"
 CONFUSION = "confusion.png"
 FILES = (
     CHECKPOINT,
+    STORED_FEATURES,
+    GALLERY,
     MODEL,
     DECODER,
     MANIFEST,
@@ -88,13 +93,18 @@ class RunFolder(NamedTuple):
                 "the run has trained on."
             ) from error
 
-    def write_manifest(self, manifest: Manifest, class_names: Sequence[str]) -> None:
+    def write_manifest(self, manifest: Manifest, data: Data) -> None:
         """Also lists the files among its images, for people to read."""
         with atomically(self.path / MANIFEST) as partial:
             manifest.save(partial)
         files = manifest.part(*SPLITS)
         if len(files := files[files.paths != ""]):
-            labels = np.array(class_names)[files.targets]
+            parts = (each.labels for each in data.splits.values() if each.paths is not None)
+            labels = [
+                named_classes(row, data.class_names)
+                for each in parts
+                for row in listed_classes(each)
+            ]
             rows = zip(files.paths, labels, files.splits, strict=True)
             write_table(self.path / FILE_LIST, ("path", "label", "split"), rows)
 

@@ -10,26 +10,41 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
+from keras_capsules.runs.resizing import framed
+
 Predict = Callable[[np.ndarray], np.ndarray]
 
 
-def _serving(model: keras.Model) -> tuple[Callable, list]:
-    """The exported function, and its signature."""
-    import tensorflow as tf
-
-    def serve(images: Any) -> dict[str, Any]:
-        return {"scores": model(images, training=False)}
-
-    return serve, [tf.TensorSpec((None, *model.input_shape[1:]), tf.float32, "images")]
+PIXELS = ("float32", "uint8")
 
 
-def _write_savedmodel(model: keras.Model, names: list[str], path: Path) -> None:
+class Served(NamedTuple):
+    """What an export holds."""
+
+    model: keras.Model
+    names: list[str]
+    pixels: str
+    pad: bool
+    """Whether an image of another shape keeps its proportions."""
+
+    def serve(self, images: Any) -> dict[str, Any]:
+        height, width = self.model.input_shape[1:3]
+        return {"scores": self.model(framed(images, height, width, self.pad), training=False)}
+
+    @property
+    def signature(self) -> list:
+        import tensorflow as tf
+
+        return [tf.TensorSpec((None, None, None, self.model.input_shape[3]), self.pixels, "images")]
+
+
+def _write_savedmodel(served: Served, path: Path) -> None:
     import tensorflow as tf
 
     archive = keras.export.ExportArchive()
-    archive.track(model)
-    archive.add_endpoint("serve", *_serving(model))
-    class_names = tf.function(lambda: {"class_names": tf.constant(names)}, autograph=False)
+    archive.track(served.model)
+    archive.add_endpoint("serve", lambda images: served.serve(images), served.signature)
+    class_names = tf.function(lambda: {"class_names": tf.constant(served.names)}, autograph=False)
     class_names.get_concrete_function()
     archive.add_endpoint("class_names", class_names)
     archive.write_out(str(path), verbose=False)
@@ -42,13 +57,14 @@ def _load_savedmodel(path: Path) -> Predict:
     return lambda images: loaded.serve(images)["scores"].numpy()
 
 
-def _write_onnx(model: keras.Model, names: list[str], path: Path) -> None:
+def _write_onnx(served: Served, path: Path) -> None:
     import tensorflow as tf
     import tf2onnx
 
-    serve, signature = _serving(model)
-    proto, _ = tf2onnx.convert.from_function(tf.function(serve), signature)
-    proto.metadata_props.add(key="class_names", value=json.dumps(names))
+    proto, _ = tf2onnx.convert.from_function(
+        tf.function(lambda images: served.serve(images), autograph=False), served.signature
+    )
+    proto.metadata_props.add(key="class_names", value=json.dumps(served.names))
     path.write_bytes(proto.SerializeToString())
 
 
@@ -60,15 +76,15 @@ def _load_onnx(path: Path) -> Predict:
     return lambda images: session.run(["scores"], {"images": images})[0]
 
 
-def _write_litert(model: keras.Model, names: list[str], path: Path) -> None:
+def _write_litert(served: Served, path: Path) -> None:
     import tensorflow as tf
 
     source = path.with_name("savedmodel")
-    _write_savedmodel(model, names, source)
+    _write_savedmodel(served, source)
     converter = tf.lite.TFLiteConverter.from_saved_model(str(source), ["serving_default"])
     path.write_bytes(converter.convert())
     with zipfile.ZipFile(path, "a") as archive:  # how LiteRT files carry associated files
-        archive.writestr("class_names.json", json.dumps(names))
+        archive.writestr("class_names.json", json.dumps(served.names))
 
 
 def _load_litert(path: Path) -> Predict:
@@ -105,7 +121,7 @@ def _has_names(file: Path) -> bool:
 class Format(NamedTuple):
     """One kind of export."""
 
-    write: Callable[[keras.Model, list[str], Path], None]
+    write: Callable[[Served, Path], None]
     load: Callable[[Path], Predict]
     recognises: Callable[[Path], bool]
     suffixes: tuple[str, ...] = ()

@@ -12,6 +12,7 @@ from keras_capsules.acceleration import accelerate
 from keras_capsules.data import Split
 from keras_capsules.data.partition import HeldOut
 from keras_capsules.tasks import Report
+from keras_capsules.tasks.scores import PROBABILITIES, Kind
 
 BATCH_SIZE = 128
 BATCH_PIXELS = BATCH_SIZE * 96 * 96
@@ -51,7 +52,8 @@ class Scorer:
         """The model's outputs for what `in_batches` takes. They are all finite."""
 
         def run(images: np.ndarray) -> Any:
-            check_images_fit(self.image_shape, images.shape[1:])
+            if images.ndim > 2:  # a head is given features
+                check_images_fit(self.image_shape, images.shape[1:])
             return self.model.predict_on_batch(images)
 
         outputs = in_batches(run, items, read)
@@ -66,9 +68,15 @@ class Scorer:
 
 
 def report_on(
-    held: HeldOut, class_names: list[str], labels: np.ndarray, scores: np.ndarray
+    held: HeldOut,
+    class_names: list[str],
+    labels: np.ndarray,
+    scores: np.ndarray,
+    kind: Kind | None,
+    multi_label: bool,
 ) -> Report:
     """Judge the scores of held-out images."""
     places = held.rows if held.images.paths is None else held.images.paths
-    about = {"split": held.name, "left_out": held.left_out, "notes": held.notes}
+    about: dict[str, Any] = {"split": held.name, "left_out": held.left_out, "notes": held.notes}
+    about |= {"probabilities": kind in PROBABILITIES, "multi_label": multi_label}
     return Report.of(class_names, labels, scores, paths=np.resize(places, len(labels)), **about)

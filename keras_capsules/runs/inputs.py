@@ -10,7 +10,7 @@ from PIL import Image
 
 from keras_capsules._checks import check_images_fit
 from keras_capsules._types import ImageShape, Shape
-from keras_capsules.data.images import ImageFile, decode_images
+from keras_capsules.data.images import Framing, ImageFile, decode_images
 from keras_capsules.data.listing import find_images
 from keras_capsules.data.pixels import PixelScale, checked_images
 
@@ -24,6 +24,7 @@ class Reader(NamedTuple):
     scale: PixelScale
     takes: Shape
     """The shape that the model takes, in which `None` is any size."""
+    framing: Framing
 
     def listed(self, images: Images) -> Any:
         """One item for each image: a file that is not yet decoded, or pixels from 0 to 255."""
@@ -47,7 +48,8 @@ class Reader(NamedTuple):
         """Some of those items as one array."""
         if isinstance(items, np.ndarray):
             return items
-        files = decode_images([each for each in items if not _is_array(each)], self.shape)
+        encoded = [each for each in items if not _is_array(each)]
+        files = decode_images(encoded, self.shape, self.framing)
         return np.stack([each if _is_array(each) else next(files) for each in items])
 
     def _pixels(self, images: Any) -> np.ndarray:

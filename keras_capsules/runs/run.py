@@ -13,13 +13,17 @@ import numpy as np
 from keras_capsules._types import ImageShape, StrPath
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data, Split
+from keras_capsules.data.images import Framing
 from keras_capsules.data.manifest import Manifest
 from keras_capsules.data.partition import HeldOut, held_out
 from keras_capsules.data.pixels import PixelScale
 from keras_capsules.data.sources.choice import Source, offer_data
 from keras_capsules.data.sources.request import Offer, Request
 from keras_capsules.data.splits import evenly_spread
-from keras_capsules.runs.folder import DECODER, MODEL, RECORD, RunFolder
+from keras_capsules.models.features import FEATURES
+from keras_capsules.models.views import OUTPUT, view
+from keras_capsules.runs.familiarity import Gallery
+from keras_capsules.runs.folder import DECODER, GALLERY, MODEL, RECORD, RunFolder
 from keras_capsules.runs.format_1 import upgraded
 from keras_capsules.runs.history import read_history
 from keras_capsules.runs.inference import Scorer, report_on
@@ -27,7 +31,8 @@ from keras_capsules.runs.inputs import Images, Reader
 from keras_capsules.runs.pretrained import find_run
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks import Report
-from keras_capsules.tasks.targets import check_targets
+from keras_capsules.tasks.scores import output_kind
+from keras_capsules.tasks.targets import answers, check_targets, listed_classes, named_classes
 
 Labelled = Data | Split | StrPath | None
 
@@ -39,8 +44,11 @@ class Predictions:
     paths: list[str | None]
     """`None` for an image that was not given as a path."""
     labels: list[str]
+    """Several labels of one image are joined by `;`."""
     scores: np.ndarray
     """`(images, classes)`, in the order of the run's `class_names`."""
+    familiarity: np.ndarray | None = None
+    """Near 0 for an image unlike any that the run trained on. `None` if the run has no gallery."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,6 +73,21 @@ class Run:
         """A fraction, or `None` if the data had no test images to score."""
         return self.record.get("test_error")
 
+    @property
+    def framing(self) -> Framing:
+        """How an image file is brought to the model's shape, as `decode_image` takes it."""
+        return self.record.get("framing", "stretch")
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether an image may have any number of labels."""
+        return self.record.get("multi_label", False)
+
+    @functools.cached_property
+    def gallery(self) -> Gallery | None:
+        """The features of the training images, if the run has stored them."""
+        return Gallery.load(self.path / GALLERY) if (self.path / GALLERY).exists() else None
+
     @functools.cached_property
     def config(self) -> Config:
         """What the run was asked to do."""
@@ -83,11 +106,13 @@ class Run:
                 Floats are read on the scale that the training images had.
         """
         items = self._reader.listed(images)
-        scores = self._scorer.outputs(items, self._reader.read)
+        outputs = self._scorer.outputs(items, self._reader.read)
+        chosen = listed_classes(answers(outputs[OUTPUT], self.multi_label))
         return Predictions(
             paths=[str(item) if isinstance(item, Path) else None for item in items],
-            labels=[self.class_names[number] for number in scores.argmax(axis=1)],
-            scores=scores,
+            labels=[named_classes(row, self.class_names) for row in chosen],
+            scores=outputs[OUTPUT],
+            familiarity=self.gallery.familiarity(outputs[FEATURES]) if self.gallery else None,
         )
 
     def pixels(self, images: Images, limit: int | None = None) -> np.ndarray:
@@ -106,7 +131,9 @@ class Run:
             **options: As for `load_data`.
         """
         held = self._held_out(data, options)
-        return report_on(held, self.class_names, *self._scorer.on_split(held.images))
+        labels, outputs = self._scorer.on_split(held.images)
+        task = output_kind(self.model), self.multi_label
+        return report_on(held, self.class_names, labels, outputs[OUTPUT], *task)
 
     def held_out(self, data: Labelled = None, **options: Any) -> Split:
         """The images that `evaluate` scores."""
@@ -122,12 +149,12 @@ class Run:
 
     @functools.cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.model)
+        return Scorer(view(self.model, [OUTPUT, FEATURES] if self.gallery else [OUTPUT]))
 
     @functools.cached_property
     def _reader(self) -> Reader:
         scale = PixelScale(**self.record["pixel_scale"])
-        return Reader(self.image_shape, scale, self.model.input_shape[1:])
+        return Reader(self.image_shape, scale, self.model.input_shape[1:], self.framing)
 
     def _offer(self, data: Labelled, options: dict[str, Any]) -> Offer:
         """A published split is trusted only by a run that trained on the same data set."""
@@ -142,8 +169,10 @@ class Run:
         else:
             name = (source := Source.find(data or own)).name
             numbered = own is not None and not Path(own).is_absolute()
-            request = Request(self.image_shape, self.class_names, self._reader.scale, numbered)
-            kept = self.config.data_options if name == own else {}
+            reading = self._reader.scale, numbered, self.framing, self.multi_label
+            request = Request(self.image_shape, self.class_names, *reading)
+            kept = self.config.data_options  # of another source, only the choice of classes
+            kept = {key: kept[key] for key in kept if name == own or key == "classes"}
             offer = source.offer(request, kept | options)
         return offer._replace(published=offer.published and name == own)
 

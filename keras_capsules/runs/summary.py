@@ -20,6 +20,8 @@ def summary(record: Mapping[str, Any], path: object) -> Iterator[str]:
             counts = record.get("scored", {}).get(split)
             on = " ({images:,} scored, {left_out:,} left out)".format(**counts) if counts else ""
             yield f"{split.capitalize()} error: {error:.2%}{on}"
+    if (gap := record.get("calibration_error")) is not None:
+        yield f"Calibration error on the test images: {gap:.2%}"
     if errors := record["last_test_errors"]:
         mean = record["mean_test_error"]
         yield f"Mean test error of the last {len(errors)} evaluation(s): {mean:.2%}"

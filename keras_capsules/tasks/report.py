@@ -7,8 +7,9 @@ from typing import Any, Self
 import keras
 import numpy as np
 
-from keras_capsules.ops import top_classes
-from keras_capsules.tasks.targets import listed_classes
+from keras_capsules.ops import class_indicators, top_classes
+from keras_capsules.tasks.calibration import calibration_error
+from keras_capsules.tasks.targets import answer_scores, answers, listed_classes, named_classes
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Report:
     labels: np.ndarray = dataclasses.field(repr=False)
     """Each image's class numbers in ascending order, filled up with -1 to the longest row."""
     predictions: np.ndarray = dataclasses.field(repr=False)
-    """Likewise. An image gets as many answers as it has labels."""
+    """Likewise. An image gets as many answers as it has labels, unless `multi_label`."""
     split: str = "all"
     """`"test"`, `"validation"`, or `"all"` for images that came without a split."""
     left_out: int = 0
@@ -28,15 +29,38 @@ class Report:
     """Why they were left out, and what could not be checked."""
     paths: np.ndarray | None = dataclasses.field(default=None, repr=False)
     """Where each scored image is: a path in its folder, or a row of its array."""
+    scores: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    """The score of each image's answer; of several answers, the lowest."""
+    calibration_error: float | None = None
+    """How far the probabilities are from how often they are right, if the model gives any."""
+    multi_label: bool = False
+    """Whether the model had to find how many classes each image has."""
 
     @classmethod
     def of(
-        cls, class_names: Sequence[str], labels: np.ndarray, scores: np.ndarray, **about: Any
+        cls,
+        class_names: Sequence[str],
+        labels: np.ndarray,
+        scores: np.ndarray,
+        probabilities: bool = False,
+        multi_label: bool = False,
+        **about: Any,
     ) -> Self:
         """Judge scores against class numbers or multi-hot rows."""
-        true = listed_classes(labels)
-        chosen = keras.ops.convert_to_numpy(top_classes(scores, (true >= 0).sum(axis=1)))
-        return cls(class_names, true, listed_classes(chosen), **about)
+        scores = np.asarray(scores)
+        present = keras.ops.convert_to_numpy(class_indicators(labels, scores.shape[1])) > 0
+        if multi_label:
+            chosen = answers(scores, multi_label)
+        else:
+            chosen = keras.ops.convert_to_numpy(top_classes(scores, present.sum(axis=1)))
+        about["scores"] = lowest = answer_scores(scores, chosen)
+        if probabilities and multi_label:
+            about["calibration_error"] = calibration_error(scores, present)
+        elif probabilities and present.sum() == len(present):
+            about["calibration_error"] = calibration_error(lowest, present[chosen])
+        width = max(each.sum(axis=1).max() for each in (present, chosen))
+        true, given = (listed_classes(each, width) for each in (present, chosen))
+        return cls(class_names, true, given, multi_label=multi_label, **about)
 
     @property
     def count(self) -> int:
@@ -46,8 +70,19 @@ class Report:
     @property
     def wrong(self) -> list:
         """The images that got a wrong answer, as their paths or as rows of their array."""
-        rows = np.flatnonzero((self.labels != self.predictions).any(axis=1))
+        rows = self._wrong_rows
         return (rows if self.paths is None else self.paths[rows]).tolist()
+
+    def mistake_rows(self) -> list[tuple]:
+        """The path, the label, the answer and its score of each mistake, the surest first."""
+        rows, names = self._wrong_rows, self.class_names
+        scores = np.zeros(len(rows)) if self.scores is None else self.scores[rows]
+        words = (
+            [named_classes(row, names) for row in each[rows]]
+            for each in (self.labels, self.predictions)
+        )
+        table = zip(self.wrong, *words, (round(float(each), 6) for each in scores), strict=True)
+        return sorted(table, key=lambda row: -row[-1])
 
     @property
     def mistakes(self) -> int:
@@ -78,6 +113,11 @@ class Report:
         return float(np.nanmean(self.recall))
 
     @property
+    def mean_f1(self) -> float:
+        """The mean F1 score of the classes that have images or answers."""
+        return float(np.nanmean(2 * self._hits_over(self.support + self._count(self.predictions))))
+
+    @property
     def majority_baseline(self) -> float:
         """The accuracy of always giving the most common answer."""
         return float(_row_counts(self.labels).max() / self.count)
@@ -89,6 +129,8 @@ class Report:
 
     def confusion(self, classes: Sequence[int]) -> np.ndarray:
         """Counts among those classes, with true classes as rows and predicted ones as columns."""
+        if self.multi_label:
+            raise ValueError("Images with any number of labels have no confusion matrix.")
         hits, spurious = (
             _among(self.labels, self.predictions),
             ~_among(self.predictions, self.labels),
@@ -112,7 +154,16 @@ class Report:
             f"Balanced accuracy: {self.balanced_accuracy:.2%}",
             f"Majority baseline: {self.majority_baseline:.2%}",
         ]
+        if self.multi_label:
+            lines += [f"Mean F1: {self.mean_f1:.2%} (an image is right only if all its labels are)"]
+        if self.calibration_error is not None:
+            fitted = " (temperatures are fitted on this split)" * (self.split == "validation")
+            lines += [f"Calibration error: {self.calibration_error:.2%}{fitted}"]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+    @property
+    def _wrong_rows(self) -> np.ndarray:
+        return np.flatnonzero((self.labels != self.predictions).any(axis=1))
 
     def _count(self, numbers: np.ndarray) -> np.ndarray:
         return np.bincount(numbers[numbers >= 0], minlength=len(self.class_names))

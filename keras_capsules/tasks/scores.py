@@ -31,13 +31,21 @@ class Scores(NamedTuple):
     """Whether each class is judged alone, by a sigmoid."""
 
 
+PROBABILITIES = ("softmax", "sigmoid")
+
+
+def output_kind(model: keras.Model) -> Kind | None:
+    """What the model's own output is."""
+    return _kind_of(model.outputs[0])
+
+
 def declared_scores(model: keras.Model) -> Scores:
     """The layer named `scores` if there is one, and otherwise the model's output."""
-    output = _kind_of(model.outputs[0])
+    output = output_kind(model)
     named = next((each for each in model.layers if each.name == SCORES), None)
     if named is None:
         return Scores(None, output, output == "sigmoid")
-    before_activation: Kind | None = "raw" if output in ("softmax", "sigmoid") else None
+    before_activation: Kind | None = "raw" if output in PROBABILITIES else None
     return Scores(SCORES, _kind_of(named.output) or before_activation, output == "sigmoid")
 
 

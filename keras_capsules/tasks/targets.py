@@ -1,12 +1,15 @@
 """Class names, class numbers and multi-hot rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from keras_capsules._checks import check_choice
 
 MAX_CLASSES = 10_000
+
+SEPARATOR = ";"
+"""Stands between the labels of one image."""
 
 
 def check_class_count(count: int, where: str) -> None:
@@ -25,6 +28,41 @@ def class_numbers(names: Sequence[str], class_names: Sequence[str], where: str) 
     return np.array([numbers[name] for name in names], "int32")
 
 
+def encoded(
+    labels: Sequence[Sequence[str]], class_names: Sequence[str], several: bool, where: str
+) -> np.ndarray:
+    """Each image's class number; or with `several`, its multi-hot row."""
+    numbers = class_numbers([name for each in labels for name in each], class_names, where)
+    if not several:
+        if len(numbers) > len(labels):
+            raise ValueError(f"{where} gives an image several labels, but the model gives one.")
+        return numbers
+    rows = np.zeros((len(labels), len(class_names)), "float32")
+    rows[np.repeat(np.arange(len(labels)), [*map(len, labels)]), numbers] = 1
+    return rows
+
+
+def check_picked(classes: Sequence[str] | None, known: Collection[str]) -> None:
+    """Require that the classes which a user picks exist."""
+    for name in classes or ():
+        check_choice("class", name, sorted(known))
+
+
+def answers(scores: np.ndarray, multi_label: bool) -> np.ndarray:
+    """Which classes each image gets: the best, and with `multi_label` all that reach a half.
+
+    >>> answers(np.array([[0.6, 0.9, 0.1], [0.2, 0.1, 0.3]]), True).astype(int).tolist()
+    [[1, 1, 0], [0, 0, 1]]
+    """
+    best = np.arange(scores.shape[1]) == scores.argmax(axis=1, keepdims=True)
+    return best | (scores >= 0.5) if multi_label else best
+
+
+def answer_scores(scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The score of each image's answer; of several answers, the lowest."""
+    return np.where(chosen, scores, np.inf).min(axis=1)
+
+
 def check_targets(labels: np.ndarray, classes: int) -> None:
     """Require class numbers below `classes`, or multi-hot rows of that width."""
     if labels.ndim == 1:
@@ -40,7 +78,7 @@ def check_targets(labels: np.ndarray, classes: int) -> None:
         )
 
 
-def listed_classes(labels: np.ndarray) -> np.ndarray:
+def listed_classes(labels: np.ndarray, width: int = 0) -> np.ndarray:
     """Each row's class numbers in ascending order, filled up with -1 to the longest row.
 
     >>> listed_classes(np.array([[0, 1, 0], [1, 0, 1]])).tolist()
@@ -49,14 +87,14 @@ def listed_classes(labels: np.ndarray) -> np.ndarray:
     if labels.ndim == 1:
         return labels[:, None].astype(int)
     counts = np.count_nonzero(labels, axis=1)
-    listed = np.full((len(labels), counts.max()), -1)
-    listed[np.arange(counts.max()) < counts[:, None]] = labels.nonzero()[1]
+    listed = np.full((len(labels), max(counts.max(), width)), -1)
+    listed[np.arange(listed.shape[1]) < counts[:, None]] = labels.nonzero()[1]
     return listed
 
 
-def named_classes(row: np.ndarray, class_names: Sequence[str]) -> str:
+def named_classes(row: np.ndarray, class_names: Sequence[str], between: str = SEPARATOR) -> str:
     """One row of `listed_classes` in words."""
-    return ", ".join(class_names[number] for number in row if number >= 0)
+    return between.join(class_names[number] for number in row if number >= 0)
 
 
 def class_weights(

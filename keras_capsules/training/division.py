@@ -23,6 +23,10 @@ class Division(NamedTuple):
     notes: list[str]
     unchecked: list[str]
 
+    @property
+    def splits(self) -> list[Split]:
+        return [self.train, *(each.images for each in self.scored.values())]
+
 
 def divide(config: Config, data: Data, earlier: Run | None, resumed: RunFolder | None) -> Division:
     """Draw the validation split, once for the life of a run, and keep seen images out of scores."""
@@ -36,7 +40,7 @@ def divide(config: Config, data: Data, earlier: Run | None, resumed: RunFolder |
         if resumed:
             manifest = format_1.with_its_validation(resumed, config, manifest)
         else:
-            manifest = with_validation(manifest, config.recipe.validation, config.seed)
+            manifest = with_validation(manifest, config.recipe.validation, config.seed, data.train)
 
     # The manifest's first rows are those of the data's splits, in their order.
     parts, start = {}, 0

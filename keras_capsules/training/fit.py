@@ -71,7 +71,7 @@ class Fit(keras.callbacks.Callback):
             )
         trainer.finish()
         if self.best_weights:
-            trainer.model.set_weights(self.best_weights)
+            trainer.trained.set_weights(self.best_weights)
         self.callbacks.on_train_end(self.logs)
 
     @property

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -36,6 +37,20 @@ class Adam(keras.optimizers.Adam):
 
     Keras swaps them in when `fit` ends, even in an error, and leaves batch norm's statistics stale.
     """
+
+    slow: frozenset = frozenset()
+
+    def slow_down(self, variables: Sequence[keras.Variable], share: float) -> None:
+        """Give those variables only a share of the learning rate."""
+        self.slow, self.share = (
+            frozenset(self._var_key(each) for each in variables if each.trainable),
+            share,
+        )
+
+    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        if self.slow and self._var_key(variable) in self.slow:
+            learning_rate = learning_rate * self.share
+        super().update_step(gradient, variable, learning_rate)
 
     def finalize_variable_values(self, var_list: Sequence[keras.Variable]) -> None:
         pass

@@ -10,16 +10,20 @@ import numpy as np
 from keras_capsules._checks import check_choice, check_images_fit
 from keras_capsules._types import StrPath
 from keras_capsules.config import Recipe
-from keras_capsules.config.merge import OWN_MODEL, Config, merge
-from keras_capsules.config.options import typed
+from keras_capsules.config.merge import OWN_MODEL, Config, by_owner, merge
 from keras_capsules.data import Data
 from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
-from keras_capsules.models.catalogue import option_types
-from keras_capsules.models.transfer import fresh_copy
+from keras_capsules.models.backbones import dinov2
+from keras_capsules.models.backbones.given import located
+from keras_capsules.models.catalogue import checked_options, is_for_photos, option_types
+from keras_capsules.models.temperature import without_temperature
+from keras_capsules.models.transfer import fresh_copy, with_activation
 from keras_capsules.runs import Run, fingerprints
 from keras_capsules.runs.pretrained import reference_to
 from keras_capsules.tasks.objective import Loss, describe_loss
+from keras_capsules.tasks.scores import output_kind
+from keras_capsules.training import defaults
 from keras_capsules.training.division import Division
 
 
@@ -42,15 +46,18 @@ def settle_config(
         raise ValueError("Data options apply only to data that is given by its name or path.")
     if saved and data is None and saved.data is None:
         raise ValueError("This run trains on arrays in memory: give them to `train` again.")
-    source = data.source if isinstance(data, Data) else Source.find(data or before.data).name
-    data_name = "mnist" if source == SAMPLE else source
+    found = data if isinstance(data, Data) else Source.find(data or before.data)
+    source = found.source if isinstance(found, Data) else found.name
+    data_name, changes = "mnist" if source == SAMPLE else source, by_owner(settings)
 
-    default = "entropy_capsnet" if data_name == "mnist" else "entropy_compact"
-    given = earlier.model if earlier else model or (saved.model if saved else default)
+    given = earlier.model if earlier else model or (saved.model if saved else None)
+    given = given or defaults.default_model(found, changes["data"])
     if given == OWN_MODEL:
         raise ValueError("This run trains a model of your own: give it to `train` again.")
     if isinstance(given, str):
         known = data_name in list_presets(given)
+        if given == "entropy_photo" and preset in ("cifar10", "smallnorb"):
+            raise ValueError(f'The preset {preset!r} needs `model="entropy_compact"`.')
         preset = preset or before.preset or (data_name if known else None)
     elif preset or any(key.startswith("model.") for key in settings):
         raise ValueError("Presets and model options apply only to a model that is given by name.")
@@ -62,7 +69,7 @@ def settle_config(
         saved,
         recipe,
         settings,
-        family=given if isinstance(given, str) else given.name,
+        family=defaults.family(given, before.model_options | changes["model"]),
         data=source,
         model=given if isinstance(given, str) else OWN_MODEL,
         preset=preset,
@@ -74,16 +81,19 @@ def settle_config(
         check_choice("model", name, list_models())
     if config.model == OWN_MODEL:
         return config
-    options = typed("model", config.model_options, option_types(config.model))
+    options = checked_options(config.model, config.model_options)
+    if options.get("backbone") is not None:
+        options["backbone"] = located(options["backbone"])
+    elif is_for_photos(config.model, options):
+        located(dinov2.NAME)  # before the images are decoded, which can take minutes
     return config.model_copy(update={"model_options": options})
 
 
-def read_data(config: Config, model: object) -> Data:
-    """Image files are decoded to the size of a model that exists already."""
+def read_data(config: Config, model: object, earlier: Run | None, resumed: bool) -> Data:
+    """Image files are decoded to suit the model. A resumed run has recorded how."""
     source, options = Source.find(config.data), config.data_options
-    shape: Any = getattr(model, "input_shape", ()) if getattr(model, "built", False) else ()
-    if source.kind == "folder" and len(shape) == 4 and None not in shape[1:]:
-        options = {"image_size": shape[1:3], "channels": shape[3]} | options
+    if source.has_files and not resumed:
+        options = defaults.decoding(config, earlier.model if earlier else model, earlier) | options
     return source.load(options)
 
 
@@ -92,14 +102,22 @@ def build_model(config: Config, data: Data, given: object, earlier: Run | None) 
     keras.utils.set_random_seed(config.seed)
     if earlier:
         same = earlier.class_names == data.class_names
-        model = earlier.model if same else with_new_classes(earlier.model, data.num_classes)
+        model = without_temperature(earlier.model)
+        model = model if same else with_new_classes(model, data.num_classes)
+        model = (
+            model
+            if earlier.multi_label == data.multi_label
+            else with_activation(model, data.multi_label)
+        )
     elif isinstance(given, keras.Model):
-        model = _functional(given, data)
+        model = without_temperature(_functional(given, data))
     else:
         options = {
             key: fresh_copy(value) if isinstance(value, keras.Layer) else value
             for key, value in config.model_options.items()
         }
+        if data.multi_label and "classifier_activation" in option_types(config.model):
+            options.setdefault("classifier_activation", "sigmoid")
         shape = data.image_shape, data.num_classes
         model = create_model(config.model, *shape, config.preset, **options)
     check_images_fit(model.input_shape[1:], data.image_shape)
@@ -108,6 +126,8 @@ def build_model(config: Config, data: Data, given: object, earlier: Run | None) 
             f"The model must give one score for each of the {data.num_classes} classes. "
             f"Its output has shape {model.output_shape}."
         )
+    if data.multi_label and output_kind(model) in ("softmax", "raw"):
+        raise ValueError("Images with several labels need a model that ends in a sigmoid.")
     rng = np.random.default_rng(config.seed)
     for variable in model.variables:
         if variable.name == "seed_generator_state":
@@ -134,6 +154,13 @@ class Plan:
     data: Data
     division: Division
     model: keras.Model
+    head: keras.Model | None = None
+    """The model's last layers, if the division holds their features in place of images."""
+
+    @property
+    def trained(self) -> keras.Model:
+        """What the division's splits go into."""
+        return self.head or self.model
 
 
 def _functional(model: keras.Model, data: Data) -> keras.Model:

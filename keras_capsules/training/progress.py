@@ -1,12 +1,16 @@
 """What a run tells its user."""
 
+import contextlib
+import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from keras_capsules.runs.summary import clock
+
+LOG_SECONDS = 10
 
 
 class Display(Progress):
@@ -15,9 +19,15 @@ class Display(Progress):
     def __init__(self, verbose: bool) -> None:
         console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         console.quiet = not verbose
-        columns = ("step", MofNCompleteColumn(), BarColumn(), TimeRemainingColumn(), "left")
+        columns = (
+            "{task.description}",
+            MofNCompleteColumn(),
+            BarColumn(),
+            TimeRemainingColumn(),
+            "left",
+        )
         super().__init__(*columns, console=console, transient=True, disable=not console.is_terminal)
-        self.task = self.add_task("", total=None)
+        self.task = self.add_task("step", total=None, visible=False)
 
     def say(self, text: str) -> None:
         self.console.print(text)
@@ -30,7 +40,22 @@ class Display(Progress):
             self.say(f"Note: {note}")
 
     def step(self, step: int, total: int) -> None:
-        self.update(self.task, completed=step, total=total)
+        self.update(self.task, completed=step, total=total, visible=True)
+
+    @contextlib.contextmanager
+    def counting(self, name: str, total: int) -> Iterator[Callable[[int], None]]:
+        """A bar of its own, and a function that moves it. A log gets a line now and then."""
+        task, said = self.add_task(name, total=total), time.monotonic()
+
+        def show(done: int) -> None:
+            nonlocal said
+            self.update(task, completed=done)
+            if self.disable and time.monotonic() > said + LOG_SECONDS:
+                said, left = time.monotonic(), self.tasks[-1].time_remaining or 0
+                self.say(f"{name} {done / total:.0%}  {clock(left)} left")
+
+        yield show
+        self.remove_task(task)
 
     def evaluation(self, row: Mapping[str, float], total_steps: int, seconds_left: float) -> None:
         parts = [f"epoch {row['epoch']:<4g} step {row['step']}/{total_steps}"]

@@ -1,8 +1,10 @@
 """What a run writes before its first step, and after its last."""
 
+import dataclasses
 import shutil
 import tempfile
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +13,25 @@ import numpy as np
 
 from keras_capsules._figures import save_figure, save_legend
 from keras_capsules.data.pixels import is_dim
-from keras_capsules.data.splits import evenly_spread
+from keras_capsules.data.splits import Split, evenly_spread
 from keras_capsules.hardware import describe_device, library_versions
+from keras_capsules.models.features import FEATURES, has_features
+from keras_capsules.models.temperature import with_temperature
+from keras_capsules.models.views import view
 from keras_capsules.runs import folder as files
+from keras_capsules.runs.familiarity import Gallery
+from keras_capsules.runs.inference import Scorer
 from keras_capsules.runs.plots import plot_confusion, plot_curves
 from keras_capsules.runs.summary import warnings_about
+from keras_capsules.training.defaults import alternative
 from keras_capsules.training.fit import Fit
 from keras_capsules.training.plan import Plan
 from keras_capsules.training.trainer import Trainer
 
 
-def first_record(plan: Plan, trainer: Trainer) -> dict[str, Any]:
-    """All that is decided about a run before it trains."""
+def first_record(plan: Plan, trainer: Trainer, resumed: Mapping[str, Any]) -> dict[str, Any]:
+    """All that is decided about a run before it trains. `resumed` is its record so far, if any."""
+    framing = "pad" if has_features(plan.model) else "stretch"  # for a run on arrays
     data, train = plan.data, plan.division.train
     dim = is_dim(np.asarray(train.images[evenly_spread(len(train.labels), 256)]))
     return {
@@ -30,6 +39,9 @@ def first_record(plan: Plan, trainer: Trainer) -> dict[str, Any]:
         "class_names": data.class_names,
         "image_shape": data.image_shape,
         "pixel_scale": data.pixel_scale._replace(dim=dim)._asdict(),
+        "framing": data.options.get("framing", "stretch" if train.paths is not None else framing),
+        "multi_label": data.multi_label,
+        "calibrate": resumed.get("calibrate", False) if resumed else plan.config.recipe.calibrate,
         "seed": plan.config.seed,
         "settings": plan.config.plain(),
         "steps": trainer.total_steps,
@@ -43,7 +55,7 @@ def first_record(plan: Plan, trainer: Trainer) -> dict[str, Any]:
 
 def begin(folder: files.RunFolder, plan: Plan, record: dict[str, Any]) -> None:
     """The record comes last, so that a folder which has one also has its manifest."""
-    folder.write_manifest(plan.division.manifest, plan.data.class_names)
+    folder.write_manifest(plan.division.manifest, plan.data)
     folder.write_record(record)
 
 
@@ -51,24 +63,34 @@ def introduction(plan: Plan, step: int) -> str:
     """The first lines of a run's output."""
     data, model = plan.data, plan.model
     names = textwrap.shorten(", ".join(data.class_names), 60, placeholder=" ...")
+    other = alternative(plan.config, data)
     return (
-        f"Training {model.name} ({model.count_params():,} parameters) on "
+        f"Training {model.name} ({model.count_params():,} parameters{other and ', '}{other}) on "
         f"{len(plan.division.train):,} images of {'x'.join(map(str, data.image_shape))} in "
         f"{data.num_classes} classes ({names})\nDevice: {describe_device()}"
         + (f"\nResuming from step {step}" if step else "")
     )
 
 
-def finish(fit: Fit, record: dict[str, Any]) -> None:
-    """Score the weights that are kept, and write them with the plots and the finished record."""
-    path, errors = fit.folder.path, fit.last_test_errors
+def finish(fit: Fit, record: dict[str, Any]) -> keras.Model:
+    """Score the weights that are kept, and write them with the plots and the finished record.
+
+    Returns:
+        The model as it is saved, with its temperature.
+    """
+    path, errors, model = fit.folder.path, fit.last_test_errors, fit.trainer.model
     with fit.timed("scoring"):
         fit.scoring.look()
-        reports = {split: fit.scoring.report(split) for split in ("validation", "test")}
+        if temperature := fit.scoring.temperature() if record["calibrate"] else None:
+            model = with_temperature(model, temperature, fit.scoring.kind == "sigmoid")
+        reports = {name: fit.scoring.report(name, temperature) for name in ("validation", "test")}
+        gallery = _gallery(fit.scoring.plan) if has_features(model) else None
     with fit.timed("saving"):
-        _save_models(fit)
+        _save_models(fit, model)
+        if gallery:
+            gallery.save(path / files.GALLERY)
         save_figure(plot_curves(fit.history), path / files.CURVES)
-        if shown := reports["test"] or reports["validation"]:
+        if (shown := reports["test"] or reports["validation"]) and not shown.multi_label:
             save_figure(plot_confusion(shown), path / files.CONFUSION)
             save_legend(shown.class_names, path)
     results = {
@@ -78,6 +100,8 @@ def finish(fit: Fit, record: dict[str, Any]) -> None:
         "last_step": fit.step,
         "best_step": fit.best["step"] if fit.best_weights else None,
         **{f"{split}_error": each and each.error for split, each in reports.items()},
+        "temperature": temperature,
+        "calibration_error": reports["test"] and reports["test"].calibration_error,
         "scored": {
             split: {"images": each.count, "left_out": each.left_out}
             for split, each in reports.items()
@@ -88,7 +112,9 @@ def finish(fit: Fit, record: dict[str, Any]) -> None:
         "warnings": warnings_about(shown) if shown else [],
     }
     fit.folder.write_record(record | results)
-    (path / files.CHECKPOINT).unlink(missing_ok=True)
+    for name in files.CHECKPOINT, files.STORED_FEATURES:
+        (path / name).unlink(missing_ok=True)
+    return model
 
 
 def give_up(fit: Fit, record: dict[str, Any]) -> str:
@@ -101,7 +127,7 @@ def give_up(fit: Fit, record: dict[str, Any]) -> str:
     else:
         if fit.restore():
             fit.trainer.finish()
-            _save_models(fit)
+            _save_models(fit, fit.trainer.model)
             kept = f" {path} keeps the checkpoint and model of step {fit.step}."
         fit.folder.write_record(record | {"status": "diverged"})
     return f"{failure}{kept} Try a lower learning_rate."
@@ -122,7 +148,21 @@ def saving_trouble(model: keras.Model) -> list[str]:
     return []
 
 
-def _save_models(fit: Fit) -> None:
-    fit.folder.write_model(files.MODEL, fit.trainer.model)
+def _gallery(plan: Plan) -> Gallery:
+    """From the stored features, or else from one more pass of the backbone."""
+
+    def features(split: Split) -> np.ndarray:
+        if plan.head:
+            return np.asarray(split.images)[:, :, 0, 0]
+        return scorer.on_split(dataclasses.replace(split, training=False))[1][FEATURES]
+
+    scorer = Scorer(view(plan.model, [FEATURES]), accelerated=False)
+    train, held = features(plan.division.train), plan.division.scored.get("validation")
+    rows = np.flatnonzero(plan.division.manifest.splits == "train")
+    return Gallery.of(train, rows, features(held.images) if held else train[:0])
+
+
+def _save_models(fit: Fit, model: keras.Model) -> None:
+    fit.folder.write_model(files.MODEL, model)
     if fit.trainer.decoder:
         fit.folder.write_model(files.DECODER, fit.trainer.decoder)

@@ -11,8 +11,9 @@ from keras_capsules.config import Recipe
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
 from keras_capsules.hardware import unused_gpu
+from keras_capsules.models.features import is_frozen
 from keras_capsules.runs import Run, claims, load_run
-from keras_capsules.runs.folder import RunFolder
+from keras_capsules.runs.folder import STORED_FEATURES, RunFolder
 from keras_capsules.runs.format_1 import upgraded
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks.objective import Loss, choose_objective, restore_loss
@@ -20,6 +21,7 @@ from keras_capsules.training import results
 from keras_capsules.training.callbacks import attached, check_callbacks
 from keras_capsules.training.devices import Devices, naming_the_batch_size
 from keras_capsules.training.division import divide
+from keras_capsules.training.features import on_stored_features, store_features
 from keras_capsules.training.fit import Fit, TrainingDiverged
 from keras_capsules.training.plan import Plan, build_model, fingerprinted, read_data, settle_config
 from keras_capsules.training.progress import Display
@@ -49,8 +51,8 @@ def train(
     Args:
         data: What `load_data` takes or returns. By default the bundled MNIST sample.
         model: A catalogue name, or your own model from raw pixels to class scores, which is
-            trained in place. By default `entropy_capsnet` for MNIST and otherwise
-            `entropy_compact`.
+            trained in place. By default `entropy_capsnet` for MNIST, `entropy_photo` for your own
+            images if they are in colour or larger than 64 pixels, and otherwise `entropy_compact`.
         recipe: A `Recipe`, its name or a TOML file. By default the model's quick recipe.
         out: The run's folder. By default a new one in `runs`.
         seed: Fixes the validation share, the order, the augmentation, dropout, and the starting
@@ -89,7 +91,7 @@ def train(
         earlier = load_run(start_from) if start_from else None
         config = settle_config(data, model, recipe, seed, preset, loss, settings, saved, earlier)
         if not isinstance(data, Data):
-            data = read_data(config, earlier.model if earlier else model)
+            data = read_data(config, model, earlier, bool(saved))
         built = build_model(config, data, model, earlier)
         config = fingerprinted(config, data, built)
         if saved and (change := config.change_from(saved)):
@@ -98,29 +100,35 @@ def train(
             return _shown(load_run(out), display)
         plan = Plan(config, data, divide(config, data, earlier, resumed), built)
         objective = choose_objective(built, config.recipe, loss or restore_loss(config.loss))
-        trainer = Trainer(plan, objective, devices, record.get("decay_period"))
+        stored = on_stored_features(plan)
+        trainer = Trainer(stored or plan, objective, devices, record.get("decay_period"))
         check_callbacks(
             callbacks, "validation" in plan.division.scored, bool(config.recipe.patience)
         )
         own = isinstance(model, keras.Model) or any(map(callable, config.model_options.values()))
         advice = [*(results.saving_trouble(built) if own else ()), *filter(None, [unused_gpu()])]
+        if is_frozen(built) and not stored:
+            advice.append("This recipe stores no features, so the backbone runs in every step.")
 
         # Train in a locked folder, from its checkpoint if it has one.
         folder = (
             claims.new_folder(Path("runs"), built.name) if out is None else RunFolder(Path(out))
         )
         with claims.claim(folder, resumed, overwrite) as place, display:
-            record = results.first_record(plan, trainer)
+            record = results.first_record(plan, trainer, record)
             results.begin(place, plan, record)
             try:
                 with attached(callbacks, trainer) as hooks:
-                    fit = Fit(trainer, Scoring(plan, trainer), place, display, hooks)
+                    fit = Fit(trainer, Scoring(stored or plan, trainer), place, display, hooks)
                     fit.restore()
                     display.say(results.introduction(plan, fit.step))
                     display.notes([*plan.division.notes, *advice])
+                    if stored:
+                        with fit.timed("features"):
+                            store_features(plan, stored, place.path / STORED_FEATURES, display)
                     with naming_the_batch_size(trainer.pipeline.batch_size):
                         fit.run()
-                results.finish(fit, record)
+                built = results.finish(fit, record)
             except FloatingPointError:
                 raise TrainingDiverged(results.give_up(fit, record)) from None
             except (KeyboardInterrupt, OSError) as error:

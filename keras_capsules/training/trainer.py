@@ -8,9 +8,11 @@ import keras
 import numpy as np
 
 from keras_capsules.acceleration import accelerate
+from keras_capsules.config import Augmentation
 from keras_capsules.data.pipeline import Pipeline
 from keras_capsules.metrics import TopKMatchAccuracy
 from keras_capsules.models import WithReconstruction, create_decoder
+from keras_capsules.models.features import backbone_weights
 from keras_capsules.models.views import OUTPUT, find_layer, view
 from keras_capsules.models.with_reconstruction import CAPSULES
 from keras_capsules.tasks.objective import Objective
@@ -36,18 +38,19 @@ class Trainer:
         self, plan: Plan, objective: Objective, devices: Devices, decay_period: int | None = None
     ) -> None:
         self.model, self.recipe = model, recipe = plan.model, plan.config.recipe
+        self.trained = plan.trained
         self.loss, self.scores = objective.loss, objective.layer or OUTPUT
         train, names = plan.division.train, plan.data.class_names
         devices.check_built_here(model)
         if recipe.decoder_weight and recipe.augment.mixes:
             raise ValueError("A decoder draws one class, so it excludes mixup and cutmix.")
         # The pipeline does the model's resizing and cropping, so that the crop can be random.
-        resize, crop = _front(model)
+        resize, crop = _front(self.trained)
         several = train.targets(np.arange(1)).ndim > 1
         self.pipeline = Pipeline(
             train,
             devices.batch_size(recipe.batch_size, len(train)),
-            recipe.augment,
+            Augmentation() if plan.head else recipe.augment,
             plan.config.seed,
             recipe.decoder_weight > 0,
             resize,
@@ -61,7 +64,7 @@ class Trainer:
         self.decay_period = decay_period or epoch
 
         taps = [self.scores, CAPSULES] if recipe.decoder_weight else [self.scores]
-        self.core = view(model, taps, "crop" if crop else "resize" if resize else None)
+        self.core = view(self.trained, taps, "crop" if crop else "resize" if resize else None)
         if not recipe.decoder_weight:
             self.core = keras.Model(self.core.input, self.core.output[self.scores])
         if recipe.accelerate and recipe.precision == "float32":
@@ -75,6 +78,7 @@ class Trainer:
             self.compiled = WithReconstruction(self.core, self.decoder, recipe.decoder_weight)
 
         self.adam = optimizer = make_optimizer(recipe, self.total_steps, self.decay_period)
+        self.adam.slow_down(backbone_weights(model) or (), recipe.backbone_rate)
         if recipe.precision == "mixed_float16":
             optimizer = LossScale(optimizer)
         self.compiled.compile(
@@ -90,7 +94,7 @@ class Trainer:
     def variables(self) -> list[keras.Variable]:
         """All that changes in training: weights, statistics, dropout seeds and Adam's moments."""
         decoder = self.decoder.variables if self.decoder else []
-        return [*self.model.variables, *decoder, *self.compiled.optimizer.variables]
+        return [*self.trained.variables, *decoder, *self.compiled.optimizer.variables]
 
     @contextlib.contextmanager
     def averaged(self) -> Iterator[None]:

@@ -29,6 +29,8 @@ CASES = {
         [(6, 4), (3, 8)],
     ),
     "ExponentialSquash": ({}, CAPSULES),
+    "FeaturePooling maps": ({}, [(5, 4, 2)]),
+    "FeaturePooling tokens": ({}, CAPSULES),
     "HomogeneousCapsule": ({"num_capsules": 3} | L2, CAPSULES),
     "ImageStandardization": ({}, [(5, 4, 2)]),
     "InkNormalization": ({}, [(5, 4, 2)]),

@@ -5,6 +5,7 @@ import keras_capsules as kc
 SMALL = {
     "entropy_capsnet": (24, {}),
     "entropy_compact": (12, {"width": 8}),
+    "entropy_photo": (12, {}),
     "cnn": (12, {"stem": "entropy_compact", "width": 8}),
     "capsnet": (19, {"num_types": 2}),
     "efficient_capsnet": (14, {}),

@@ -51,6 +51,10 @@ def test_decoder_parameters(name, capsules, shape, count):
 def test_shapes(name, rng):
     options = {"num_types": 1} if name == "capsnet" else {}
     for shape in (28, 28, 1), (96, 96, 2), (64, 64, 3), (37, 53, 3):
+        if name == "entropy_photo" and shape[2] == 2:
+            with pytest.raises(ValueError, match="takes grey or RGB images"):
+                kc.create_model(name, shape, 2)
+            continue
         model = kc.create_model(name, shape, 2, **options)
         assert model.output_shape == (None, 2)
     assert np.isfinite(to_numpy(model(images_for(model, 1, rng)))).all()
@@ -59,7 +63,7 @@ def test_shapes(name, rng):
 @every_model
 def test_a_tiny_image_works_or_the_error_names_the_true_minimum(name, rng):
     side = 3
-    if name != "entropy_compact":
+    if name not in ("entropy_compact", "entropy_photo"):
         with pytest.raises(ValueError, match=r"at least (\d+)x") as error:
             kc.create_model(name, (3, 3, 1), 2)
         side = int(re.search(r"at least (\d+)x", str(error.value))[1])

@@ -3,6 +3,7 @@
 import dataclasses
 import zipfile
 import zlib
+from collections.abc import Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -74,11 +75,14 @@ def from_npz(path: Path) -> Data:
     return dataclasses.replace(data, notes=notes)
 
 
-def offer_npz(path: Path, request: Request) -> Offer:
+def offer_npz(path: Path, request: Request, classes: Sequence[str] | None = None) -> Offer:
     """The file needs no training images for this."""
     arrays, notes = _read_npz(path)
     key = next((key for key in ("test", "val") if {f"x_{key}", f"y_{key}"} & {*arrays}), "train")
     images, labels = _checked_pair(key, arrays.get(f"x_{key}"), arrays.get(f"y_{key}"))
+    if classes is not None:
+        picked = np.isin(labels.astype(str), classes)
+        images, labels = checked_images(images[picked], f"x_{key} in those classes"), labels[picked]
     names = request.class_names
     if request.numbered and labels.dtype.kind == "i" and not any(map(str.isdigit, names)):
         names = [str(number) for number in range(len(names))]

@@ -11,25 +11,32 @@ import numpy as np
 
 from keras_capsules._types import StrPath
 from keras_capsules.config.options import typed
+from keras_capsules.data.images import Framing, Survey, survey
 from keras_capsules.data.listing import visible
 from keras_capsules.data.sources.arrays import from_npz, offer_npz
-from keras_capsules.data.sources.folders import from_folder, offer_folder
+from keras_capsules.data.sources.files import Listing, from_listing, offer_listing
+from keras_capsules.data.sources.folders import list_folder, list_scored_folder
 from keras_capsules.data.sources.multimnist import multimnist
 from keras_capsules.data.sources.public import from_tfds
 from keras_capsules.data.sources.request import SCORED_FIRST, Offer, Request
+from keras_capsules.data.sources.table import list_table
 from keras_capsules.data.splits import Data, Split
-from keras_capsules.tasks.targets import class_numbers
+from keras_capsules.tasks.targets import check_class_count, check_picked, class_numbers
 
 SAMPLE = "mnist_sample"
 _SAMPLE_FILE = Path(__file__).parents[1] / "mnist_sample.npz"
 
 _Size = int | tuple[int, int]
+_Classes = list[str | int] | str | int
+_FILES = {"image_size": _Size, "channels": int, "framing": Framing, "classes": _Classes}
+_ARRAYS = {"cameras": int, "classes": _Classes}
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "sample": {"cameras": int},
+    "sample": _ARRAYS,
     "multimnist": {"digits": str | Path, "shift": int, "test_pairs": int, "data_dir": str | Path},
-    "folder": {"image_size": _Size, "channels": int, "nested": bool},
-    ".npz": {"cameras": int},
-    "tensorflow-datasets": {"data_dir": str | Path, "image_size": _Size, "cameras": int},
+    "folder": _FILES | {"nested": bool},
+    ".csv": _FILES,
+    ".npz": _ARRAYS,
+    "tensorflow-datasets": _ARRAYS | {"data_dir": str | Path, "image_size": _Size},
 }
 
 
@@ -37,11 +44,13 @@ def load_data(source: StrPath | None = None, **options: Any) -> Data:
     """Load a data set's splits. What the source holds that is not used is named in a warning.
 
     Args:
-        source: A folder of class folders, an `.npz` file, a tensorflow-datasets name or
-            `"multimnist"`. By default, the bundled 5,000 training and 1,000 test MNIST digits.
+        source: A folder of class folders, a `.csv` file of paths and labels, an `.npz` file, a
+            tensorflow-datasets name or `"multimnist"`. By default, the bundled 5,000 training and
+            1,000 test MNIST digits.
         **options: `data_dir`, a folder of the original files, spares tensorflow-datasets its
-            download. `image_size` and `channels` say how image files are decoded, and `nested`
-            that a folder's folders are classes whatever they hold. `cameras=1` keeps smallNORB's
+            download. `image_size`, `channels` and `framing` say how image files are decoded, and
+            `nested` that a folder's folders are classes whatever they hold. `classes` picks some
+            of the classes by name. `cameras=1` keeps smallNORB's
             first camera. `digits` (any source; `"mnist"` by default), `shift` and `test_pairs`
             shape MultiMNIST.
 
@@ -71,11 +80,29 @@ class Source(NamedTuple):
         if path.is_dir() and (visible(path)[0] or name not in ("mnist", "smallnorb", "cifar10")):
             return cls(str(path.resolve()), "folder")
         if path.is_file():
-            return cls(str(path.resolve()), ".npz")
-        like_a_path = name.endswith((".npz", "/")) or name.startswith((".", "/"))
+            if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+                raise ValueError(f"{name} is a workbook. Save it as CSV in UTF-8.")
+            table = path.suffix.lower() in (".csv", ".tsv", ".txt")
+            return cls(str(path.resolve()), ".csv" if table else ".npz")
+        like_a_path = name.endswith((".npz", ".csv", "/")) or name.startswith((".", "/"))
         if like_a_path or isinstance(source, os.PathLike):
             raise ValueError(f"There is no file or folder at {name}.")
         return cls(name, "tensorflow-datasets")
+
+    @property
+    def has_files(self) -> bool:
+        """Whether its images are files, which are decoded to a shape of our choice."""
+        return self.kind in ("folder", ".csv")
+
+    def survey(self, options: Mapping[str, Any]) -> Survey | None:
+        """The size and channels of a user's own images. A public data set is not looked at."""
+        if self.has_files:
+            known = {key: options[key] for key in options.keys() & _OPTIONS[self.kind].keys()}
+            listing = self._listing(known := self._checked(known))
+            entries = listing.picked(known.get("classes")).entries or listing.entries
+            found = survey([each.file for each in entries])
+            return found._replace(channels=known.get("channels", found.channels))
+        return from_npz(Path(self.name)).survey if self.kind == ".npz" else None
 
     def load(self, options: Mapping[str, Any]) -> Data:
         """All of its splits."""
@@ -83,19 +110,22 @@ class Source(NamedTuple):
         data_dir = options.pop("data_dir", None)  # needed once, so not among those that are kept
         if data_dir is not None and not (data_dir := Path(data_dir).expanduser()).is_dir():
             raise ValueError(f"The data folder {data_dir} does not exist.")
-        rest = {key: options[key] for key in options.keys() - {"cameras", "digits"}}
+        rest = {key: options[key] for key in options.keys() - {"cameras", "digits", "nested"}}
+        classes = rest.pop("classes", None)
         if self.kind == "sample":
             data = dataclasses.replace(from_npz(_SAMPLE_FILE), published=True)
         elif self.kind == "multimnist":
             digits = Source.find(options.get("digits", "mnist"))
             options |= {"digits": digits.name} if "digits" in options else {}
             data = multimnist(digits.load({"data_dir": data_dir}), **rest)
-        elif self.kind == "folder":
-            data = from_folder(Path(self.name), **rest)
+        elif self.has_files:
+            data = from_listing(self._listing(options), classes=classes, **rest)
         elif self.kind == ".npz":
             data = from_npz(Path(self.name))
         else:
             data = from_tfds(self.name, data_dir and data_dir.resolve(), **rest)
+        if classes is not None and not self.has_files:
+            data = _picked(data, classes)
         splits: dict[str, Any] = {
             name: _first_cameras(split, options.get("cameras"))
             for name, split in data.splits.items()
@@ -105,19 +135,30 @@ class Source(NamedTuple):
     def offer(self, request: Request, options: Mapping[str, Any]) -> Offer:
         """The one split that a trained model is scored on."""
         options = self._checked(options)
-        if self.kind == "folder":
-            return offer_folder(Path(self.name), request, options.get("nested", False))
+        if self.has_files:
+            listing = self._listing(options, request)
+            name = min({each.split for each in listing.entries}, key=SCORED_FIRST.index)
+            return offer_listing(listing.picked(options.get("classes")), name, request)
         if self.kind != ".npz":
             return offer_data(self.load(options), request.class_names)
-        offer = offer_npz(Path(self.name), request)
+        offer = offer_npz(Path(self.name), request, options.get("classes"))
         return offer._replace(split=_first_cameras(offer.split, options.get("cameras")))
+
+    def _listing(self, options: Mapping[str, Any], request: Request | None = None) -> Listing:
+        path, nested = Path(self.name), options.get("nested", False)
+        if self.kind == ".csv":
+            return list_table(path)
+        return list_scored_folder(path, request, nested) if request else list_folder(path, nested)
 
     def _checked(self, options: Mapping[str, Any]) -> dict[str, Any]:
         given = {key: value for key, value in options.items() if value is not None}
         try:
-            return typed("data", given, _OPTIONS[self.kind])
+            checked = typed("data", given, _OPTIONS[self.kind])
         except ValueError as error:
             raise ValueError(f"{self.name} is {self.kind} data. {error}") from None
+        if "classes" in checked:
+            checked["classes"] = [*map(str, np.ravel(checked["classes"]))]
+        return checked
 
 
 def offer_data(data: Data, class_names: Sequence[str]) -> Offer:
@@ -130,6 +171,19 @@ def offer_data(data: Data, class_names: Sequence[str]) -> Offer:
         labels = split.labels @ np.equal.outer(numbers, np.arange(len(class_names)))
     split = dataclasses.replace(split, labels=labels)
     return Offer(name, split, data.notes, data.published and name != "train")
+
+
+def _picked(data: Data, classes: Sequence[str]) -> Data:
+    """Only the images of those classes, which are numbered anew."""
+    check_picked(classes, data.class_names)
+    kept = np.flatnonzero(np.isin(data.class_names, classes))
+    check_class_count(len(kept), "The data option `classes`")
+    splits: dict[str, Any] = {}
+    for name, split in data.splits.items():
+        part = split.subset(np.flatnonzero(np.isin(split.labels, kept)))
+        splits[name] = dataclasses.replace(part, labels=np.searchsorted(kept, part.labels))
+    splits = {name: split or None for name, split in splits.items()}
+    return dataclasses.replace(data, **splits, class_names=[data.class_names[n] for n in kept])
 
 
 def _first_cameras(split: Split, cameras: int | None) -> Split:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from keras_capsules._types import ImageShape
+from keras_capsules.data.images import Framing
 from keras_capsules.data.pixels import PixelScale
 from keras_capsules.data.splits import Split
 
@@ -18,6 +19,8 @@ class Request(NamedTuple):
     pixel_scale: PixelScale
     numbered: bool = False
     """Whether the classes have agreed numbers, which may stand for their names."""
+    framing: Framing = "stretch"
+    multi_label: bool = False
 
 
 class Offer(NamedTuple):

@@ -1,0 +1,107 @@
+"""Data from a CSV file of `path,label`, with optional `split` and `group` columns."""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from keras_capsules._files import as_text
+from keras_capsules.data.sources.files import Entry, Listing
+from keras_capsules.data.sources.layout import _split_name
+
+_COLUMNS = {
+    **dict.fromkeys(("path", "filepath", "file", "filename", "image", "imagepath"), "path"),
+    **dict.fromkeys(("label", "labels", "class", "classes"), "label"),
+    "split": "split",
+    "group": "group",
+}
+_MISSING = ("", "nan", "null", "n/a", "#n/a", "<na>")
+
+
+def list_table(table: Path) -> Listing:
+    """An image has several labels if they stand in one cell, as `a;b`, or on several rows."""
+    found: dict[Path, Entry] = {}
+    sides: dict[str, str] = {}
+    for line, row in _rows(table):
+        try:
+            new = _entry(table.parent, row)
+            old = found.setdefault(new.file, new)
+            if (old.split, old.group) != (new.split, new.group):
+                raise ValueError(f"{row['path']} has another split or group further up.")
+            if new.group and sides.setdefault(new.group, new.split) != new.split:
+                raise ValueError(
+                    f"the group {new.group!r} is in both {sides[new.group]} and {new.split}. "
+                    "Keep it on one side, or remove the split column."
+                )
+        except ValueError as error:
+            raise ValueError(f"{table}, line {line}: {error}") from None
+        found[new.file] = new._replace(labels=tuple(sorted({*old.labels, *new.labels})))
+    if not (entries := sorted(found.values())):  # so that the order of the rows changes nothing
+        raise ValueError(f"{table} has no rows below its header.")
+    _check_spellings(table, {name for each in entries for name in each.labels})
+    several = [each.file.name for each in entries if len(each.labels) > 1]
+    note = "{:,} image(s) have several labels, such as {}, so each class is judged on its own."
+    return Listing(table, entries, [note.format(len(several), several[0])] if several else [])
+
+
+def _rows(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row that is not blank, with its line. The header decides the separator."""
+    try:
+        text = table.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{table} is not UTF-8 text. Save it as CSV in UTF-8.") from error
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, [*map(_plain, row)]) for row in reader]
+        except csv.Error:
+            continue
+        for start, (_, cells) in enumerate(rows):
+            header = [_COLUMNS.get(re.sub(r"[\W_]", "", cell.lower())) for cell in cells]
+            if {"path", "label"} <= {*header}:
+                if twice := [name for name in header if name and header.count(name) > 1]:
+                    raise ValueError(f"{table} has two columns for the {twice[0]}. Rename one.")
+                for line, row in rows[start + 1 :]:
+                    if any(row[len(header) :]):
+                        raise ValueError(f"{table}, line {line}: more cells than the header has.")
+                    if any(row) and row != cells:
+                        filled = zip(header, row + [""] * len(header), strict=False)
+                        yield line, {name: cell for name, cell in filled if name}
+                return
+    raise ValueError(f"{table} needs a header with the columns path and label.")
+
+
+def _plain(cell: str) -> str:
+    """Without the quote that keeps a spreadsheet from running it, which we write too."""
+    cell = cell.strip()
+    return cell[1:] if cell and as_text(cell[1:]) == cell else cell
+
+
+def _entry(folder: Path, row: dict[str, str]) -> Entry:
+    path = row["path"].replace("\\", "/")
+    spellings = (path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD")))
+    files = (Path(os.path.normpath(folder / each)) for each in spellings)
+    if (file := next(filter(Path.is_file, files), None)) is None:
+        raise ValueError(f"there is no file {path!r}. Paths start from {folder}.")
+    parts = re.split("[;|]", unicodedata.normalize("NFC", row["label"]))
+    labels = tuple(" ".join(each.split()) for each in parts if each.strip().lower() not in _MISSING)
+    if not labels:
+        raise ValueError(f"{path} has no label. Give it one, or remove the row.")
+    if not (split := _split_name(Path(row.get("split", "train")))):
+        raise ValueError(f"the split must be train, val or test. It is {row['split']!r}.")
+    if "group" in row and row["group"].lower() in _MISSING:
+        raise ValueError(f"{path} has no group. Give it one, which may be its own.")
+    return Entry(file, labels, split, " ".join(row.get("group", "").casefold().split()))
+
+
+def _check_spellings(table: Path, names: set[str]) -> None:
+    """Refuse what would silently become a class of its own."""
+    first: dict[str, str] = {}
+    for name in sorted(names):
+        if (other := first.setdefault(name.casefold().removesuffix(".0"), name)) != name:
+            raise ValueError(f"{table} has both {other!r} and {name!r}. Spell a class one way.")
+        if "," in name and any(part.strip() in names for part in name.split(",")):
+            raise ValueError(f"{table} has the label {name!r}. Put ; between several labels.")

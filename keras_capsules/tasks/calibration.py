@@ -1,0 +1,50 @@
+"""Making probabilities as sure as they are right, and measuring how far they are from that."""
+
+import numpy as np
+from keras import ops
+
+from keras_capsules._types import Tensor
+from keras_capsules.ops import class_indicators
+
+TINY = 1e-30
+"""Gives a probability of zero a logarithm."""
+
+TEMPERATURES = np.geomspace(1 / 8, 8, 121)
+BINS = 15
+
+
+def tempered(probabilities: Tensor, temperature: float, independent: bool) -> Tensor:
+    """Divide the logits of a softmax, or of `independent` sigmoids, by a temperature."""
+    logits = ops.log(ops.maximum(probabilities, TINY))
+    if not independent:
+        return ops.softmax(logits / temperature)
+    return ops.sigmoid((logits - ops.log(ops.maximum(1 - probabilities, TINY))) / temperature)
+
+
+def fit_temperature(labels: np.ndarray, probabilities: np.ndarray, independent: bool) -> float:
+    """The temperature with the lowest cross-entropy, among those that n images can justify.
+
+    With no mistake, the cross-entropy falls until every score is 1. But n right answers show an
+    accuracy of only (n + 1) / (n + 2), so the mean confidence may not pass that.
+    """
+    present = ops.convert_to_numpy(class_indicators(labels, probabilities.shape[1])) > 0
+    count = present.size if independent else len(present)
+
+    def cost(temperature: float) -> tuple[float, float]:
+        p = ops.convert_to_numpy(tempered(probabilities, temperature, independent))
+        truth = np.where(present, p, 1 - p) if independent else p[present]
+        confidence = np.maximum(p, 1 - p) if independent else p.max(axis=1)
+        excess = max(confidence.mean() - (count + 1) / (count + 2), 0)
+        return excess, -np.log(np.maximum(truth, TINY)).mean()
+
+    return round(min(TEMPERATURES.tolist(), key=cost), 3)
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    """The gap between confidence and accuracy, averaged over `BINS` equal ranges of confidence.
+
+    >>> calibration_error(np.array([0.75, 0.75, 0.75, 0.75]), np.array([1, 1, 0, 0]))
+    0.25
+    """
+    bins = np.minimum(confidences * BINS, BINS - 1).astype(int).ravel()
+    return float(np.abs(np.bincount(bins, (confidences - right).ravel())).sum() / bins.size)
