@@ -7,6 +7,7 @@ from typing import Any
 from keras_capsules._checks import check_choice
 from keras_capsules._types import StrPath
 from keras_capsules.config.augmentation import PAPER_AUGMENTATION, Augmentation
+from keras_capsules.config.photo_recipes import PHOTO_RECIPES
 from keras_capsules.config.recipe import Recipe
 
 _QUICK = Recipe(
@@ -53,6 +54,7 @@ _MAZZIA = _AS_PUBLISHED.replace(
 _RECIPES = {
     "quick": _QUICK,
     "quick_compact": _QUICK_COMPACT,
+    **PHOTO_RECIPES,
     "quick_capsnet": _QUICK.replace(
         image_budget=25_000, batch_size=128, learning_rate=2e-3, decoder_weight=0.0005
     ),
@@ -119,6 +121,8 @@ _RECIPES = {
 
 _DEFAULTS = {
     "entropy_compact": "quick_compact",
+    "entropy_photo": "photo",
+    "entropy_photo_fine_tune": "photo_fine_tune",
     "capsnet": "quick_capsnet",
     "efficient_capsnet": "quick_efficient",
     "hvc_capsnet": "quick_hvc",
