@@ -56,8 +56,11 @@ def with_validation(manifest: Manifest, share: float, seed: int, split: Split) -
     barred = train.among(manifest.part(EARLIER, "test")) | train.disputed()
     drawn = np.zeros(len(manifest), bool)
     twins = train.twins() if split.groups is None else _joined(train.twins(), split.groups)
-    several = split.labels.ndim > 1  # their combinations are too many to draw from each
-    chosen = draw(train.targets * (not several), share, seed, twins, barred)
+    several = split.labels.ndim > 1
+    # A draw from each class would take too much if images or groups have several classes.
+    pairs = np.unique(np.stack([twins.astype("uint64"), train.targets]), axis=1)
+    mixed = several or (split.groups is not None and pairs.shape[1] > len(np.unique(twins)))
+    chosen = draw(train.targets * (not mixed), share, seed, twins, barred)
     classes = split.labels.T > 0 if several else map(train.targets.__eq__, np.unique(train.targets))
     for members in classes:
         if members.any() and chosen[members].all():  # a class must keep something to train on

@@ -2,6 +2,7 @@ import math
 from typing import Any
 
 import keras
+import numpy as np
 
 from keras_capsules import ops
 from keras_capsules._checks import check_capsules, check_counts
@@ -24,6 +25,8 @@ class TransposeConv3DParent(KernelLayer):
         center: Subtracts softplus(0) from the children first. All-positive children move all of
             a parent's weights in step, which can slow learning. `False` is the paper's layer.
         activation: Entropy voting needs positive capsules.
+        ripple: Added to and taken from a parent's values in turn, before the activation. A kernel
+            of zeros then starts all parents level, and none of them constant.
 
     >>> TransposeConv3DParent(10)(keras.Input((1152, 8))).shape
     (None, 10, 16)
@@ -38,6 +41,7 @@ class TransposeConv3DParent(KernelLayer):
         activation: Any = "softplus",
         kernel_initializer: Any = "glorot_uniform",
         kernel_regularizer: Any = None,
+        ripple: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(kernel_initializer, kernel_regularizer, **kwargs)
@@ -46,6 +50,7 @@ class TransposeConv3DParent(KernelLayer):
         self.kernel_size = kernel_size
         self.strides = strides
         self.center = center
+        self.ripple = ripple
         self.activation = keras.activations.get(activation)
 
     def build(self, input_shape: Shape) -> None:
@@ -56,7 +61,10 @@ class TransposeConv3DParent(KernelLayer):
     def call(self, inputs: Tensor) -> Tensor:
         offset = math.log(2) if self.center else 0.0
         parents = ops.transposed_parents(inputs, self.kernel, self.bias, self.strides, offset)
-        return self.activation(ops.at_least_float32(parents))
+        parents = ops.at_least_float32(parents)
+        if self.ripple:
+            parents += np.resize(np.float32([self.ripple, -self.ripple]), parents.shape[-1])
+        return self.activation(parents)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape[0], self.num_capsules, input_shape[2] * self.strides
@@ -71,4 +79,5 @@ class TransposeConv3DParent(KernelLayer):
             "strides": self.strides,
             "center": self.center,
             "activation": keras.activations.serialize(self.activation),
+            **({"ripple": self.ripple} if self.ripple else {}),  # keeps older runs' fingerprints
         }

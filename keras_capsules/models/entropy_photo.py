@@ -15,6 +15,9 @@ PRESETS: dict[str, dict] = {"mnist": {}}
 
 CHILDREN, DIM = 96, 8
 
+GAIN = 0.3
+"""Starts the children where the softplus is nearly straight, which suits few images."""
+
 
 def entropy_photo(
     x: Tensor,
@@ -29,7 +32,8 @@ def entropy_photo(
 ) -> Tensor:
     """A learned projection turns the backbone's features into the child capsules."""
     x = backbone_features(x, backbone, fine_tune)
-    x = layers.Dense(CHILDREN * DIM, "softplus", name="project")(x)
+    x = layers.Rescaling(GAIN, name="gain")(x)
+    x = layers.Dense(CHILDREN * DIM, "softplus", kernel_initializer="orthogonal", name="project")(x)
     children = layers.Reshape((CHILDREN, DIM), name="child_capsules")(x)
     scores = voting_head(children, num_classes, center, terms, moments, epsilon, level=True)
     return classify(scores, classifier_activation)

@@ -4,10 +4,14 @@ import keras
 import numpy as np
 
 from keras_capsules._checks import check_counts
-from keras_capsules.layers import TransposeConv3DParent
+from keras_capsules.layers import EntropyVoting, TransposeConv3DParent
 from keras_capsules.models.blocks import classify
 from keras_capsules.models.temperature import without_temperature
 from keras_capsules.models.views import find_layer
+from keras_capsules.tasks.scores import SCALED, SCORES
+
+VOTE_GAIN = 3.0
+"""A vote hardly rises above zero, so a sigmoid needs it enlarged to become sure of a class."""
 
 
 def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
@@ -44,10 +48,14 @@ def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
 
 def with_activation(model: keras.Model, independent: bool) -> keras.Model:
     """The same layers, with the layer `probabilities`, if there is one, as sigmoid or softmax."""
-    if (last := find_layer(model, "probabilities")) is None:
+    last = find_layer(model, SCORES)
+    if last is None or not find_layer(model, "probabilities"):
         return model
-    scores = classify(last.input, "sigmoid" if independent else "softmax")
-    return keras.Model(model.input, scores, name=model.name)
+    scores = last.output
+    if independent and isinstance(last, EntropyVoting):
+        scores = keras.layers.Rescaling(VOTE_GAIN, dtype="float32", name=SCALED)(scores)
+    output = classify(scores, "sigmoid" if independent else "softmax")
+    return keras.Model(model.input, output, name=model.name)
 
 
 def level_classes(layer: keras.Layer) -> None:

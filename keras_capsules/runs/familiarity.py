@@ -59,7 +59,8 @@ class Gallery:
 
     def familiarity(self, features: np.ndarray) -> np.ndarray:
         """The share of ordinary images that lie further from the training images."""
-        steps = np.concatenate([[-1], self.usual.clip(-1, 1), [1]])
+        usual = self.usual.clip(-1, 1)  # the scale ends as far below them as they spread
+        steps = np.concatenate([[usual[0] - np.ptp(usual) - 1e-3], usual, [1]])
         return np.interp(self.nearest(features)[1][:, 0], steps, np.linspace(0, 1, len(steps)))
 
 

@@ -60,6 +60,17 @@ def _load_savedmodel(path: Path) -> Predict:
 def _write_onnx(served: Served, path: Path) -> None:
     import tensorflow as tf
     import tf2onnx
+    from tf2onnx.handler import tf_op
+
+    @tf_op("Erfc")
+    class Erfc:
+        """TensorFlow's GELU uses it, and ONNX has only Erf."""
+
+        @classmethod
+        def version_9(cls, graph: Any, node: Any, **_: Any) -> None:
+            one = graph.make_const(f"{node.name}_one", np.array(1, "float32"))
+            erf, node.type = graph.make_node("Erf", node.input[:1]), "Sub"
+            graph.replace_inputs(node, [one.output[0], erf.output[0]])
 
     proto, _ = tf2onnx.convert.from_function(
         tf.function(lambda images: served.serve(images), autograph=False), served.signature

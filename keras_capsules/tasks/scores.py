@@ -11,6 +11,8 @@ from keras_capsules.layers import BranchMerge, CapsuleLength
 Kind = Literal["raw", "softmax", "sigmoid", "lengths"]
 
 SCORES = "scores"
+SCALED = "scaled_scores"
+"""Follows `scores` where votes go into a sigmoid, and takes its place in the loss."""
 
 _OPERATIONS: dict[str, Kind] = {"Softmax": "softmax", "Sigmoid": "sigmoid", "LogSoftmax": "raw"}
 _KEEP_THE_KIND = (
@@ -42,11 +44,11 @@ def output_kind(model: keras.Model) -> Kind | None:
 def declared_scores(model: keras.Model) -> Scores:
     """The layer named `scores` if there is one, and otherwise the model's output."""
     output = output_kind(model)
-    named = next((each for each in model.layers if each.name == SCORES), None)
+    named = next((each for each in model.layers[::-1] if each.name in (SCORES, SCALED)), None)
     if named is None:
         return Scores(None, output, output == "sigmoid")
     before_activation: Kind | None = "raw" if output in PROBABILITIES else None
-    return Scores(SCORES, _kind_of(named.output) or before_activation, output == "sigmoid")
+    return Scores(named.name, _kind_of(named.output) or before_activation, output == "sigmoid")
 
 
 def _kind_of(tensor: Tensor) -> Kind | None:

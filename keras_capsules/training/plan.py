@@ -16,7 +16,7 @@ from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
 from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.backbones.given import located
-from keras_capsules.models.catalogue import checked_options, is_for_photos, option_types
+from keras_capsules.models.catalogue import checked_options, is_for_photos
 from keras_capsules.models.temperature import without_temperature
 from keras_capsules.models.transfer import fresh_copy, with_activation
 from keras_capsules.runs import Run, fingerprints
@@ -116,10 +116,9 @@ def build_model(config: Config, data: Data, given: object, earlier: Run | None) 
             key: fresh_copy(value) if isinstance(value, keras.Layer) else value
             for key, value in config.model_options.items()
         }
-        if data.multi_label and "classifier_activation" in option_types(config.model):
-            options.setdefault("classifier_activation", "sigmoid")
         shape = data.image_shape, data.num_classes
         model = create_model(config.model, *shape, config.preset, **options)
+        model = with_activation(model, True) if data.multi_label else model
     check_images_fit(model.input_shape[1:], data.image_shape)
     if model.output_shape != (None, data.num_classes):
         raise ValueError(

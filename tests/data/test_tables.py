@@ -28,9 +28,7 @@ def load(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "My photos\n\n" + CLEAN.replace(",", "\t").replace("/", "\\"),
-        "Notes, Label ,File Name\n,,\nx,dog\u0308,dog/0.png\n\n,cat,./cat/1.png\n,cat,cat/0.png,".replace(
-            "og\u0308", "o\u0308g"
-        ),
+        "Notes, Label ,File Name\n,,\nx,do\u0308g,dog/0.png\n\n,cat,./cat/1.png\n,cat,cat/0.png,",
         CLEAN + CLEAN,
     ],
 )

@@ -40,6 +40,7 @@ CASES = {
     "PrimaryCapsule 3-D": ({"num_types": 2, "kernel_size": 2, "strides": 1}, [(3, 3, 4, 2)]),
     "SelfAttentionRouting": ({"num_capsules": 3, "capsule_dim": 5} | L2, CAPSULES),
     "Squash": ({}, CAPSULES),
+    "TransposeConv3DParent ripple": ({"num_capsules": 3, "ripple": 0.5}, CAPSULES),
     "TransposeConv3DParent": ({"num_capsules": 3, "center": False} | L2, CAPSULES),
 }
 

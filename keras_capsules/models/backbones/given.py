@@ -22,6 +22,9 @@ Backbone: TypeAlias = keras.Layer | str | Path
 BACKBONE_MAPS = 256
 """A child sees one map alone, so a learned projection first mixes a backbone's into this many."""
 
+DROPOUT = 0.5
+"""Of 500 features or more. Fewer have less to spare, and lose a smaller share."""
+
 _APPLICATIONS = {
     name: each for name, each in vars(keras.applications).items() if inspect.isfunction(each)
 }
@@ -53,7 +56,8 @@ def backbone_maps(x: Tensor, backbone: Backbone) -> Tensor:
 def backbone_features(x: Tensor, backbone: Backbone, fine_tune: int) -> Tensor:
     """A backbone's output as one vector. All but its last `fine_tune` blocks are frozen."""
     backbone = fresh_copy(backbone) if isinstance(backbone, keras.Layer) else backbone
-    return FeaturePooling(name=FEATURES)(_output_of(backbone, x, fine_tune))
+    x = FeaturePooling(name=FEATURES)(_output_of(backbone, x, fine_tune))
+    return layers.Dropout(min(DROPOUT, x.shape[1] / 1000), name="dropout")(x)
 
 
 def _output_of(backbone: Backbone, x: Tensor, fine_tune: int | None) -> Tensor:

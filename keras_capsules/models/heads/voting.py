@@ -1,10 +1,12 @@
 """The head of "Entropy Voting Between Capsules"."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from keras_capsules._types import Tensor
 from keras_capsules.layers import EntropyVoting, TransposeConv3DParent
-from keras_capsules.models.transfer import level_classes
+
+LEVEL: dict[str, Any] = {"kernel_initializer": "zeros", "ripple": 0.7}
 
 
 def voting_head(
@@ -17,8 +19,8 @@ def voting_head(
     level: bool = False,
 ) -> Tensor:
     """One parent for each class, and its raw score. With `level`, all classes start equal."""
-    layer = TransposeConv3DParent(num_classes, center=center, name="class_capsules")
-    parents = layer(children)
-    if level:
-        level_classes(layer)
+    start = LEVEL if level else {}
+    parents = TransposeConv3DParent(num_classes, center=center, name="class_capsules", **start)(
+        children
+    )
     return EntropyVoting(terms, moments, None, epsilon, name="scores")([children, parents])
