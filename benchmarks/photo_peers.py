@@ -87,10 +87,12 @@ def main(name, train, test, seed):
     timm.create_model("resnet18.a1_in1k", True)  # the downloads are not timed
     Dinov2Model.from_pretrained("facebook/dinov2-small")
     torch.manual_seed(int(seed))
-    began, (images, labels) = time.perf_counter(), read(Path(test))
+    began, used = time.perf_counter(), time.process_time()
+    images, labels = read(Path(test))
     found = {"resnet18": resnet18, "dinov2": dinov2}[name](*read(Path(train)), images)
-    error, seconds = (found != labels.numpy()).mean(), time.perf_counter() - began
-    print(json.dumps({"error": error, "seconds": seconds, "library": f"torch {torch.__version__}"}))
+    row = {"seconds": time.perf_counter() - began, "cpu_seconds": time.process_time() - used}
+    row |= {"error": (found != labels.numpy()).mean(), "library": f"torch {torch.__version__}"}
+    print(json.dumps(row))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ METHODS = {
     "dinov2": "DINOv2-small and a logistic regression, in PyTorch",
     "resnet18": "ResNet-18 fine-tuned for 10 epochs, in PyTorch",
 }
+FORMS = {"error": ".1%", "calibration_error": ".1%", "seconds": ".0f", "cpu_seconds": ".0f"}
 OURS = {"voting": {}, "dense": {"model": "cnn", "settings": {"model.stem": "entropy_photo"}}}
 
 
@@ -49,9 +50,10 @@ def ours(method, folder, seed):
 
     dinov2.published_folder()
     with tempfile.TemporaryDirectory() as out:
-        began = time.perf_counter()
+        began, used = time.perf_counter(), time.process_time()
         run = kc.train(folder, out=out, seed=seed, verbose=False, **OURS[method])
         found = {"error": run.test_error, "seconds": time.perf_counter() - began}
+        found["cpu_seconds"] = time.process_time() - used
     return found | {"calibration_error": run.record["calibration_error"], "library": "keras"}
 
 
@@ -72,13 +74,12 @@ def table():
     def mean(each, key, form):
         return format(statistics.mean(float(r[key]) for r in each), form) if each[0][key] else ""
 
-    forms = {"error": ".1%", "calibration_error": ".1%", "seconds": ".0f"}
     rows = [
         [f"{data}, {train} / {test}", METHODS[method], len(each)]
-        + [mean(each, key, form) for key, form in forms.items()]
+        + [mean(each, key, form) for key, form in FORMS.items()]
         for (data, train, test, method), each in runs.items()
     ]
-    header = ["training / test images", "model", "seeds", "error", "calibration error", "seconds"]
+    header = ["training / test images", "model", "seeds", *(key.replace("_", " ") for key in FORMS)]
     return markdown(header, rows)
 
 
@@ -100,7 +101,7 @@ def main():
             for seed in args.seeds:
                 for method in args.methods:
                     row = {"data": folder.name, **sizes, "method": method, "seed": seed}
-                    row |= dict.fromkeys(("error", "calibration_error", "seconds", "library"))
+                    row |= dict.fromkeys([*FORMS, "library"])
                     append_row(args.out, row | measure(method, folder, seed, args.peers))
 
 

@@ -11,13 +11,13 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import cards, claims, digits, outcomes, photos, rotation
+from benchmarks import cards, claims, digits, outcomes, photo_checks, photos, rotation
 from benchmarks.measure import RESULTS, markdown, read_rows
 from keras_capsules.runs.pretrained import PRETRAINED
 
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
 MODULES = {"cards": cards, "claims": claims, "outcomes": outcomes, "rotation": rotation}
-MODULES |= {"digits": digits, "photos": photos}
+MODULES |= {"digits": digits, "photo_checks": photo_checks, "photos": photos}
 MODES = ("train", "infer")
 
 

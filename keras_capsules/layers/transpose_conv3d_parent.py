@@ -63,7 +63,7 @@ class TransposeConv3DParent(KernelLayer):
         parents = ops.transposed_parents(inputs, self.kernel, self.bias, self.strides, offset)
         parents = ops.at_least_float32(parents)
         if self.ripple:
-            parents += np.resize(np.float32([self.ripple, -self.ripple]), parents.shape[-1])
+            parents += np.resize(np.array([1, -1], "float32") * self.ripple, parents.shape[-1])
         return self.activation(parents)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

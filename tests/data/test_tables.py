@@ -49,7 +49,7 @@ def test_a_table_as_a_spreadsheet_saves_it(text, load):
         (CLEAN + 'dog/1.png,"cat, dög"', "Put ; between"),
         (CLEAN + "dog/1.png,Cat", "both 'Cat' and 'cat'"),
         ("path,label,split\ncat/0.png,cat,holdout", "train, val or test"),
-        ("path,label,split,group\ncat/0.png,cat,train,7\ndog/0.png,dog,Test,7", "'7' is in both"),
+        ("path,label,split,group\ncat/0.png,cat,train,7\ndog/0.png,dog,Test,7.0", "is in both"),
     ],
 )
 def test_a_fault_is_named(text, message, load):

@@ -18,7 +18,7 @@ _COLUMNS = {
     "split": "split",
     "group": "group",
 }
-_MISSING = ("", "nan", "null", "n/a", "#n/a", "<na>")
+_MISSING = ("", "nan", "null", "n/a", "<na>", "#n/a", "#ref!", "#value!", "#name?", "#div/0!")
 
 
 def list_table(table: Path) -> Listing:
@@ -33,7 +33,7 @@ def list_table(table: Path) -> Listing:
                 raise ValueError(f"{row['path']} has another split or group further up.")
             if new.group and sides.setdefault(new.group, new.split) != new.split:
                 raise ValueError(
-                    f"the group {new.group!r} is in both {sides[new.group]} and {new.split}. "
+                    f"the group {row['group']!r} is in both {sides[new.group]} and {new.split}. "
                     "Keep it on one side, or remove the split column."
                 )
         except ValueError as error:
@@ -94,7 +94,19 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
         raise ValueError(f"the split must be train, val or test. It is {row['split']!r}.")
     if "group" in row and row["group"].lower() in _MISSING:
         raise ValueError(f"{path} has no group. Give it one, which may be its own.")
-    return Entry(file, labels, split, " ".join(row.get("group", "").casefold().split()))
+    return Entry(file, labels, split, _group(row.get("group", "")))
+
+
+def _group(cell: str) -> str:
+    """A patient is the same one however a spreadsheet has spelled the number.
+
+    >>> _group("101"), _group("1.01e+02"), _group("Toy  A")
+    ('101.0', '101.0', 'toy a')
+    """
+    try:
+        return str(float(cell))
+    except ValueError:
+        return " ".join(cell.casefold().split())
 
 
 def _check_spellings(table: Path, names: set[str]) -> None:
