@@ -11,13 +11,25 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks import cards, claims, digits, outcomes, photo_checks, photos, rotation
+from benchmarks import (
+    cards,
+    claims,
+    digits,
+    headlines,
+    outcomes,
+    photo_checks,
+    photos,
+    rotation,
+    trials,
+)
 from benchmarks.measure import RESULTS, markdown, read_rows
 from keras_capsules.runs.pretrained import PRETRAINED
 
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
-MODULES = {"cards": cards, "claims": claims, "outcomes": outcomes, "rotation": rotation}
-MODULES |= {"digits": digits, "photo_checks": photo_checks, "photos": photos}
+MODULES = {
+    each.__name__.rpartition(".")[2]: each
+    for each in (cards, claims, digits, headlines, outcomes, photo_checks, photos, rotation, trials)
+}
 MODES = ("train", "infer")
 
 
