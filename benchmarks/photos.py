@@ -10,6 +10,7 @@ runs from the files on disk to the test score, without imports and downloads.
 import argparse
 import json
 import multiprocessing
+import os
 import statistics
 import subprocess
 import tempfile
@@ -63,7 +64,9 @@ def measure(method, folder, seed, peers):
             return pool.apply(ours, (method, folder, seed))
     script = Path(__file__).with_name("photo_peers.py")
     command = [peers, script, method, folder / "train", folder / "test", str(seed)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    # Threads that spin while they wait would slow PyTorch unfairly on a machine that is shared.
+    env = {"OMP_WAIT_POLICY": "PASSIVE"} | os.environ
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=env).stdout)
 
 
 def table():

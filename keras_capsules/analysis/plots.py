@@ -55,6 +55,7 @@ def heat_maps(
         for number, each in enumerate(others):
             _show(each, nearest.images[row, number])
             name = "/".join(nearest.names[row, number].split("/")[-2:])
+            name = name if class_labels([name]) == [name] else ""  # the font may lack its letters
             each.set_title(
                 f"{literal(name, 18)}\ncosine {nearest.cosines[row, number]:.2f}", size=7
             )

@@ -48,21 +48,29 @@ def draw(
     return np.isin(twins, chosen)
 
 
-def with_validation(manifest: Manifest, share: float, seed: int, split: Split) -> Manifest:
-    """Move a share of `split`, the training images, to validation, unless the source has some."""
+def with_validation(
+    manifest: Manifest,
+    share: float,
+    seed: int,
+    groups: np.ndarray | None = None,
+    multi_hot: np.ndarray | None = None,
+) -> Manifest:
+    """Move a share of the training images to validation, unless the source has its own.
+
+    The last two arguments are the training split's groups and multi-hot labels, if it has them.
+    """
     if "validation" in manifest.splits:
         return manifest
     rows, train = manifest.splits == "train", manifest.part("train")
     barred = train.among(manifest.part(EARLIER, "test")) | train.disputed()
     drawn = np.zeros(len(manifest), bool)
-    twins = train.twins() if split.groups is None else _joined(train.twins(), split.groups)
-    several = split.labels.ndim > 1
+    twins = train.twins() if groups is None else _joined(train.twins(), groups)
     # A draw from each class would take too much if images or groups have several classes.
     pairs = np.unique(np.stack([twins.astype("uint64"), train.targets]), axis=1)
-    mixed = several or (split.groups is not None and pairs.shape[1] > len(np.unique(twins)))
+    mixed = multi_hot is not None or (groups is not None and pairs.shape[1] > len(np.unique(twins)))
     chosen = draw(train.targets * (not mixed), share, seed, twins, barred)
-    classes = split.labels.T > 0 if several else map(train.targets.__eq__, np.unique(train.targets))
-    for members in classes:
+    classes = (train.targets == each for each in np.unique(train.targets))
+    for members in classes if multi_hot is None else multi_hot.T > 0:
         if members.any() and chosen[members].all():  # a class must keep something to train on
             chosen &= twins != twins[members][0]
     drawn[rows] = chosen

@@ -40,7 +40,8 @@ def divide(config: Config, data: Data, earlier: Run | None, resumed: RunFolder |
         if resumed:
             manifest = format_1.with_its_validation(resumed, config, manifest)
         else:
-            manifest = with_validation(manifest, config.recipe.validation, config.seed, data.train)
+            together = data.train.groups, data.train.labels if data.multi_label else None
+            manifest = with_validation(manifest, config.recipe.validation, config.seed, *together)
 
     # The manifest's first rows are those of the data's splits, in their order.
     parts, start = {}, 0

@@ -13,6 +13,7 @@ ROUTING = {"ordered_activations", "ordered_couplings", "influence", "activation_
 VIEWS = {
     "entropy_capsnet": VOTING,  # at this size it has one position, and so no map
     "entropy_compact": VOTING | {"activation_maps"},
+    "entropy_photo": VOTING,
     "cnn": set(),
     "capsnet": ROUTING | {"activation_maps"},
     "efficient_capsnet": ROUTING,
@@ -27,9 +28,9 @@ def test_explain_draws_what_applies_for_15_classes_and_one_colour_image(name, tm
         capsules = model.get_layer("class_capsules").output.shape[1:]
         decoder = kc.ReconstructionDecoder(capsules, model.input_shape[1:], (4,))
     x, names = images_for(model, 1, rng), [rf"$\class {n}$" for n in range(15)]
-    wrong = to_numpy(model(x)).argmin(axis=1)
+    wrong = (to_numpy(model(x)).argmax(axis=1) + 1) % 15
     *plots, arrays = analysis.explain(model, x, tmp_path, names, wrong, decoder)
-    assert {path.stem for path in plots} == VIEWS[name] | {"predictions", "mistakes"}
+    assert {path.stem for path in plots} == VIEWS[name] | {"predictions", "mistakes", "heat_maps"}
     assert all(np.asarray(Image.open(path)).std() > 5 for path in plots)
     assert_close(np.load(arrays)["scores"], model(x))
     with pytest.raises(FileExistsError):

@@ -18,15 +18,15 @@ def test_photos_train_with_no_code_and_no_noise(tmp_path, command):
         launcher, "train", "photos", "--epochs", 12, "--set", "batch_size=8", cwd=tmp_path
     )
     assert done.stderr == ""
-    for words in ("Device: ", " left", "Validation error: 0.00%", "runs/entropy_compact-1"):
+    for words in ("Device: ", " left", "Validation error: 0.00%", "runs/entropy_photo-1"):
         assert words in done.stdout
 
-    _, out, _ = command("predict", "runs/entropy_compact-1", "photos/light/0.png", "photos/=dark")
+    _, out, _ = command("predict", "runs/entropy_photo-1", "photos/light/0.png", "photos/=dark")
     rows = list(csv.DictReader(io.StringIO(out)))
     assert [row["label"] for row in rows] == ["light"] + ["'=dark"] * 20
     assert (
         "Validation error: 0.00%"
-        in command("train", "--resume", "--out", "runs/entropy_compact-1")[1]
+        in command("train", "--resume", "--out", "runs/entropy_photo-1")[1]
     )
 
 

@@ -79,7 +79,9 @@ def test_several_labels_are_each_judged_alone(command, tmp_path, rng):
         Image.fromarray(np.uint8(200 * lit + rng.integers(0, 40, (8, 8, 3)))).save(f"{number}.png")
         rows.append(f"{number}.png,{';'.join(names[lit > 0])}")
     (tmp_path / "labels.csv").write_text("\n".join(rows))
-    assert command("train", "labels.csv", "--out=run", "--image-size=8")[0] == 0
+    assert (
+        command("train", "labels.csv", "--out=run", "--model=entropy_compact", "--steps=60")[0] == 0
+    )
     report = kc.load_run("run").evaluate()
     assert (report.error, report.mean_f1, report.multi_label) == (0, 1, True)
     answers = csv.DictReader(io.StringIO(command("predict", "run", "0.png", "2.png", "6.png")[1]))

@@ -94,7 +94,7 @@ def test_names_that_the_font_lacks_become_numbers_with_a_legend(train, tmp_path)
     photos = write_folders(tmp_path / "photos", ["cat", "犬"])
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
-        run = train(photos, settings={"steps": 1, "model.width": 2})
+        run = train(photos, settings={"steps": 1})
         kc.analysis.explain(run, photos, tmp_path / "plots", labels=np.ones(12, int))
     for folder in (run.path, tmp_path / "plots"):
         rows = csv.reader((folder / "legend.csv").read_text("utf-8").splitlines())

@@ -36,6 +36,7 @@ def test_callbacks_see_one_training_of_the_stock_model(train, digits, tmp_path):
 
     best = callbacks.ModelCheckpoint(tmp_path / "{epoch}.keras", "val_accuracy")
     settings = {"epochs": 2, "batch_size": 135, "model.width": 4, "precision": "mixed_bfloat16"}
+    settings["calibrate"] = False
     run = train(digits, settings=settings, callbacks=[Spy(), best])
     assert [each[0] for each in events] == ["b", 0, 1, 0, 0, 1, 1, "e"]
     assert len({events[step][1] for step in (1, 2, 4, 5)}) == 4
@@ -50,7 +51,9 @@ def test_callbacks_see_one_training_of_the_stock_model(train, digits, tmp_path):
 
 def test_val_loss_is_the_training_loss_on_the_validation_images(train):
     data = kc.from_arrays(*noise(20), None, None, *noise(10, seed=1))
-    run = train(data, tiny_model((6, 6, 1), 2), {"epochs": 2, "label_smoothing": 0.0})
+    run = train(
+        data, tiny_model((6, 6, 1), 2), {"epochs": 2, "label_smoothing": 0.0, "calibrate": False}
+    )
     given = np.asarray(run.model(data.validation.images))[range(10), data.validation.labels]
     assert table(run)["validation_loss"][-1] == pytest.approx(-np.log(given).mean(), rel=1e-4)
 
