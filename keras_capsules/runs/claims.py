@@ -14,11 +14,11 @@ from keras_capsules.runs.folder import FILE_LIST, FILES, MANIFEST, RECORD, START
 LOCK = ".lock"
 
 
-def new_folder(parent: Path, name: str) -> RunFolder:
-    """Create a numbered folder that no other run has, even one started at the same moment."""
+def new_folder(name: str) -> RunFolder:
+    """Create a folder in `runs` that no other run has, even one started at the same moment."""
     for number in itertools.count(1):
         with contextlib.suppress(FileExistsError):
-            (path := parent / f"{name}-{number}").mkdir(parents=True)
+            (path := Path("runs", f"{name}-{number}")).mkdir(parents=True)
             break
     return RunFolder(path)
 

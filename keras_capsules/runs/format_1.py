@@ -2,7 +2,7 @@
 
 import csv
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ def upgraded(folder: RunFolder, record: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def mark(record: dict[str, Any]) -> dict[str, Any]:
+def mark(record: Mapping[str, Any]) -> dict[str, Any]:
     """What a resumed run's new record keeps of its origin."""
     return {key: record[key] for key in record.keys() & {"began_in_format"}}
 

@@ -11,6 +11,8 @@ from keras_capsules.layers import BranchMerge, CapsuleLength
 Kind = Literal["raw", "softmax", "sigmoid", "lengths"]
 
 SCORES = "scores"
+SCALED = "scaled_scores"
+"""Follows `scores` where votes go into a sigmoid, and takes its place in the loss."""
 
 _OPERATIONS: dict[str, Kind] = {"Softmax": "softmax", "Sigmoid": "sigmoid", "LogSoftmax": "raw"}
 _KEEP_THE_KIND = (
@@ -31,14 +33,22 @@ class Scores(NamedTuple):
     """Whether each class is judged alone, by a sigmoid."""
 
 
+PROBABILITIES = ("softmax", "sigmoid")
+
+
+def output_kind(model: keras.Model) -> Kind | None:
+    """What the model's own output is."""
+    return _kind_of(model.outputs[0])
+
+
 def declared_scores(model: keras.Model) -> Scores:
     """The layer named `scores` if there is one and nothing learns after it, or else the output."""
-    output = _kind_of(model.outputs[0])
-    named = next((each for each in model.layers if each.name == SCORES), None)
+    output = output_kind(model)
+    named = next((each for each in model.layers[::-1] if each.name in (SCORES, SCALED)), None)
     if named is None or _learns_after(model, named):
         return Scores(None, output, output == "sigmoid")
-    before_activation: Kind | None = "raw" if output in ("softmax", "sigmoid") else None
-    return Scores(SCORES, _kind_of(named.output) or before_activation, output == "sigmoid")
+    before_activation: Kind | None = "raw" if output in PROBABILITIES else None
+    return Scores(named.name, _kind_of(named.output) or before_activation, output == "sigmoid")
 
 
 def _learns_after(model: keras.Model, layer: keras.Layer) -> bool:

@@ -1,11 +1,13 @@
 """The user's Keras callbacks, which see the stock model and not the one that is compiled."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import keras
 from keras import callbacks as stock
 
+from keras_capsules.training.plan import Plan
 from keras_capsules.training.trainer import Trainer
 
 _TAKEN_OVER = {
@@ -16,8 +18,9 @@ _TAKEN_OVER = {
 }
 
 
-def check_callbacks(callbacks: Sequence[stock.Callback], validated: bool, patience: bool) -> None:
-    """Refuse now what would fail, or do nothing, after the first epoch."""
+def checked_callbacks(given: Any, plan: Plan) -> list[stock.Callback]:
+    """The callbacks as a list. Refuses now what would fail, or do nothing, after an epoch."""
+    callbacks = list(given or ()) if isinstance(given, Iterable | None) else [given]
     for callback in callbacks:
         if not isinstance(callback, stock.Callback):
             raise ValueError(f"`callbacks` takes Keras callbacks. Received: {callback!r}")
@@ -25,8 +28,10 @@ def check_callbacks(callbacks: Sequence[stock.Callback], validated: bool, patien
             if isinstance(callback, kind):
                 raise ValueError(f"`train` does not take {kind.__name__}: {reason}.")
     stoppers = [each for each in callbacks if isinstance(each, stock.EarlyStopping)]
-    if not validated and (patience or any(each.monitor.startswith("val_") for each in stoppers)):
+    stops = plan.config.recipe.patience or any(each.monitor.startswith("val_") for each in stoppers)
+    if stops and "validation" not in plan.division.scored:
         raise ValueError("Early stopping needs validation images, and this run has none.")
+    return callbacks
 
 
 @contextlib.contextmanager

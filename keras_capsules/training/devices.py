@@ -53,6 +53,11 @@ class Devices:
             return dataclasses.replace(given, strategy=given.strategy or strategy)
         return cls(GPU_STEPS_PER_CALL if gpus else 1, gpus > 0, strategy=strategy)
 
+    @property
+    def settings(self) -> dict[str, str]:
+        """What this changes in the recipe, where the run records it."""
+        return {"precision": self.precision} if self.precision else {}
+
     def scope(self) -> contextlib.AbstractContextManager:
         """In which a run's variables are made."""
         return contextlib.nullcontext() if self.strategy is None else self.strategy.scope()

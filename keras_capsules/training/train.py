@@ -1,6 +1,7 @@
 """A run from top to bottom: config, data, model, manifest, fit, folder."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,17 @@ from keras_capsules.config import Recipe
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
 from keras_capsules.hardware import unused_gpu
+from keras_capsules.models.features import is_frozen
 from keras_capsules.runs import Run, claims, format_1, load_run
-from keras_capsules.runs.folder import RunFolder
+from keras_capsules.runs.folder import STORED_FEATURES, RunFolder
+from keras_capsules.runs.history import remember
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks.objective import Loss, choose_objective, restore_loss
 from keras_capsules.training import results
-from keras_capsules.training.callbacks import attached, check_callbacks
+from keras_capsules.training.callbacks import attached, checked_callbacks
 from keras_capsules.training.devices import Devices, naming_the_batch_size
 from keras_capsules.training.division import divide
+from keras_capsules.training.features import on_stored_features, store_features
 from keras_capsules.training.fit import Fit, TrainingDiverged
 from keras_capsules.training.plan import Plan, build_model, fingerprinted, read_data, settle_config
 from keras_capsules.training.progress import Display
@@ -48,8 +52,8 @@ def train(
     Args:
         data: What `load_data` takes or returns. By default the bundled MNIST sample.
         model: A catalogue name, or your own model from raw pixels to class scores, which is
-            trained in place. By default `entropy_capsnet` for MNIST and otherwise
-            `entropy_compact`.
+            trained in place. By default `entropy_capsnet` for MNIST, `entropy_photo` for your own
+            images if they are in colour or larger than 64 pixels, and otherwise `entropy_compact`.
         recipe: A `Recipe`, its name or a TOML file. By default the model's quick recipe.
         out: The run's folder. By default a new one in `runs`.
         seed: Fixes the validation share, the order, the augmentation, dropout, and the starting
@@ -77,11 +81,7 @@ def train(
     record = format_1.upgraded(resumed, resumed.read_record()) if resumed else {}
     saved = Config(**record["settings"]) if record else None
     devices, display = Devices.detect(model, devices), Display(verbose)
-    callbacks = list(callbacks or ()) if isinstance(callbacks, Iterable | None) else [callbacks]
-    settings = {
-        **(settings or {}),
-        **({"precision": devices.precision} if devices.precision else {}),
-    }
+    settings = {**(settings or {}), **devices.settings}
 
     with devices.scope():
         # Settle everything. Nothing is written until no argument can be refused any more.
@@ -89,46 +89,42 @@ def train(
         earlier = load_run(start_from) if start_from else None
         config = settle_config(data, model, recipe, seed, preset, loss, settings, saved, earlier)
         if not isinstance(data, Data):
-            data = read_data(config, earlier.model if earlier else model, saved)
-        data = format_1.as_it_was_read(data, record)
+            data = format_1.as_it_was_read(read_data(config, model, earlier, bool(saved)), record)
         built = build_model(config, data, model, earlier, resumed)
         config = fingerprinted(config, data, built)
         if saved and (change := config.change_from(format_1.allowing(saved, config, built))):
             raise ValueError(f"Cannot resume {out}: {change}.")
         if out is not None and record.get("status") == "finished":
             return _shown(load_run(out), display)
-        division = divide(config, data, earlier.model if earlier else built, resumed)
-        plan = Plan(config, data, division, built)
+        given = earlier.model if earlier else model if isinstance(model, keras.Model) else built
+        plan = Plan(config, data, divide(config, data, given, resumed), built)
         objective = choose_objective(built, config.recipe, loss or restore_loss(config.loss))
-        trainer = Trainer(plan, objective, devices, record.get("decay_period"))
-        check_callbacks(
-            callbacks, "validation" in plan.division.scored, bool(config.recipe.patience)
-        )
-        own = isinstance(model, keras.Model) or any(map(callable, config.model_options.values()))
-        advice = [*(results.saving_trouble(built) if own else ()), *filter(None, [unused_gpu()])]
+        trained = on_stored_features(plan) or plan
+        trainer = Trainer(trained, objective, devices, record.get("decay_period"))
+        callbacks = checked_callbacks(callbacks, plan)
+        notes = [*plan.division.notes, *_advice(trained, own=given is model)]
 
         # Train in a locked folder, from its checkpoint if it has one.
-        folder = (
-            claims.new_folder(Path("runs"), built.name) if out is None else RunFolder(Path(out))
-        )
-        with claims.claim(folder, resumed, overwrite) as place, display:
-            record = results.first_record(plan, trainer) | format_1.mark(record)
+        folder = claims.new_folder(built.name) if out is None else RunFolder(Path(out))
+        with claims.claim(folder, resumed, overwrite) as place, display, _resumable(folder):
+            record = results.first_record(plan, trainer, record)
             results.begin(place, plan, record)
             try:
                 with attached(callbacks, trainer) as hooks:
-                    fit = Fit(trainer, Scoring(plan, trainer), place, display, hooks)
+                    fit = Fit(trainer, Scoring(trained, trainer), place, display, hooks)
                     fit.restore()
                     display.say(results.introduction(plan, fit.step))
-                    display.notes([*plan.division.notes, *advice])
+                    display.notes(notes)
+                    if trained is not plan:
+                        with fit.timed("features"):
+                            store_features(plan, trained, place.path / STORED_FEATURES, display)
                     with naming_the_batch_size(trainer.pipeline.batch_size):
                         fit.run()
-                results.finish(fit, record)
+                finished = results.finish(fit, record)
             except FloatingPointError:
                 raise TrainingDiverged(results.give_up(fit, record)) from None
-            except (KeyboardInterrupt, OSError) as error:
-                error.add_note(f"To go on, train with `resume=True` and {folder.path} as `out`.")
-                raise
-    return _shown(Run(folder.path, built, folder.read_record()), display)
+    remember(given, folder)  # it was trained in place
+    return _shown(Run(folder.path, finished, folder.read_record()), display)
 
 
 def _check_folder(
@@ -150,6 +146,25 @@ def _check_folder(
         raise ValueError(f"There is no run to resume in {out}. To start one there, give its data.")
     claims.check_free(folder, overwrite)
     return None
+
+
+def _advice(plan: Plan, own: bool) -> Iterator[str]:
+    """What the user should hear before the time is spent."""
+    if own or any(map(callable, plan.config.model_options.values())):
+        yield from results.saving_trouble(plan.model)
+    if advice := unused_gpu():
+        yield advice
+    if is_frozen(plan.model) and not plan.head:
+        yield "This recipe stores no features, so the backbone runs in every step."
+
+
+@contextlib.contextmanager
+def _resumable(folder: RunFolder) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, OSError) as error:
+        error.add_note(f"To go on, train with `resume=True` and {folder.path} as `out`.")
+        raise
 
 
 def _shown(run: Run, display: Display) -> Run:
