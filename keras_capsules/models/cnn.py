@@ -40,5 +40,7 @@ def cnn(
     else:
         x = compact_stem(x, width, depth, residual, detail)
     x = average_positions(x) if pool and len(x.shape) == 4 else x
-    scores = layers.Dense(num_classes, name="scores")(layers.Flatten(name="flatten")(x))
+    start = "zeros" if stem == "entropy_photo" else "glorot_uniform"  # level, as its voting head is
+    x = layers.Flatten(name="flatten")(x)
+    scores = layers.Dense(num_classes, kernel_initializer=start, name="scores")(x)
     return classify(scores, classifier_activation)
