@@ -22,7 +22,8 @@ from tests.helpers import assert_close, noise, write_folders
 def test_the_default_follows_the_images(shape, name):
     data = kc.from_arrays(*noise(4, shape))
     assert default_model(data, {}) == f"entropy_{name}"
-    public = kc.Data(data.train, None, data.class_names, published=True)
+    public = kc.Data(data.train, None, data.class_names)
+    vars(public)["published"] = True
     assert default_model(public, {}) == "entropy_compact"
 
 

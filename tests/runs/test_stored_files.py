@@ -15,8 +15,12 @@ from tests.helpers import assert_close, noise, tiny_model, write_folders
 STORED = Path(__file__).parents[1] / "stored"
 
 
-def test_a_run_folder_of_format_1():
-    run, saved = kc.load_run(STORED / "format_1/run"), np.load(STORED / "format_1/run.npz")
+every_format = pytest.mark.parametrize("format", ["format_1", "format_2"])
+
+
+@every_format
+def test_a_run_folder(format):
+    run, saved = kc.load_run(STORED / format / "run"), np.load(STORED / format / "run.npz")
     assert run.class_names == list("0123456789")
     assert_close(run.predict(saved["images"]).scores, saved["scores"])
     assert run.evaluate().error == run.test_error
@@ -37,10 +41,11 @@ def test_a_run_from_before_a_setting_existed_resumes(tmp_path):
     assert run.test_error == kc.load_run(STORED / "format_1/run").test_error
 
 
-def test_an_unfinished_run_of_format_1_ends_as_it_would_have(tmp_path):
-    shutil.copytree(STORED / "format_1/unfinished", tmp_path / "run")
+@every_format
+def test_an_unfinished_run_ends_as_it_would_have(format, tmp_path):
+    shutil.copytree(STORED / format / "unfinished", tmp_path / "run")
     run = kc.train(out=tmp_path / "run", resume=True, verbose=False)
-    expected = np.load(STORED / "format_1/unfinished.npz").values()
+    expected = np.load(STORED / format / "unfinished.npz").values()
     for ours, theirs in zip(run.model.get_weights(), expected, strict=True):
         assert_close(ours, theirs, 2e-3)
     assert run.evaluate(kc.load_data().train).left_out == 4500
