@@ -11,6 +11,7 @@ from keras_capsules.analysis.capsules import layer_outputs
 from keras_capsules.analysis.running import in_batches, takes_a_run
 from keras_capsules.data.sources.choice import Source
 from keras_capsules.data.sources.files import root_of
+from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.features import FEATURES, has_features, head_of
 from keras_capsules.models.views import OUTPUT, find_layer, view
 from keras_capsules.runs import Run
@@ -36,8 +37,9 @@ class Neighbours(NamedTuple):
 def heat_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """How much each place speaks for the model's answer, `(images, rows, columns)`.
 
-    On a backbone with a grid, the head is shown one place at a time. Otherwise it is how far the
-    answer's lead falls when a patch around that place is hidden.
+    On a backbone with a grid, the head is shown one place at a time, and DINOv2's places are
+    weighted by its attention. Otherwise it is how far the answer's lead falls when a patch
+    around that place is hidden.
     """
     grid = _backbone_grid(model, images.shape[1:3]) if has_features(model) else None
     if grid is None:
@@ -56,7 +58,13 @@ def heat_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
             in_batches(lambda x: head(pooling(x))[SCORES], x) for x in (each[None], places)
         )
         maps.append(_lead(parts, whole.argmax()).reshape(grid))
-    return np.stack(maps)
+    backbone, node, _ = pooling.input._keras_history
+    if backbone.name != dinov2.MODEL_NAME:
+        return np.stack(maps)
+    # Its tokens for empty background hold the gist of the image, and would light up too.
+    (pixels,) = backbone._inbound_nodes[node].input_tensors
+    attended = in_batches(keras.Model(model.input, dinov2.attention(backbone)(pixels)), images)
+    return np.maximum(maps, 0) * attended.reshape(-1, *grid)
 
 
 def nearest_images(run: Run, images: np.ndarray, count: int = 3) -> Neighbours:

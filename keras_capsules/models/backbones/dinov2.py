@@ -77,6 +77,13 @@ def dinov2(image_shape: Shape, folder: Path) -> keras.Model:
         ) from error
 
 
+def attention(backbone: keras.Model, blocks: int = 3) -> keras.Model:
+    """From pixels to the class token's mean attention to each patch, in the last blocks."""
+    shares = [each.output for each in backbone.operations if type(each).__name__ == "Softmax"]
+    heads = ops.concatenate([each[:, :, 0, 1:] for each in shares[-blocks:]], axis=1)
+    return keras.Model(backbone.input, ops.mean(heads, axis=1))
+
+
 def _graph(shape: Shape, config: dict[str, Any], stored: dict[str, np.ndarray]) -> keras.Model:
     patch, width, heads = config["patch_size"], config["hidden_size"], config["num_attention_heads"]
     filled: dict[keras.Layer, list[np.ndarray]] = {}
