@@ -54,6 +54,7 @@ def main():
         "settings": run.record["settings"] | {"data": data},
         "notes": [],
         "published": True,
+        "framing": "ink" if data == "mnist" else "stretch",
         "control_test_error": control["test_error"],
     }
     RunFolder(target).write_record(run.record | public)

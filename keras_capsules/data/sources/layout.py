@@ -28,14 +28,14 @@ def split_folders(
     """
     root = root if nested else _unwrapped(root, classes)
     folders = visible(root)[0]
-    named = [each for each in folders if _split_name(each)]
+    named = [each for each in folders if split_name(each)]
     # A class may be called "train" too; but it holds images, where a split holds folders.
-    several = len({_split_name(each) for each in named}) > 1
+    several = len({split_name(each) for each in named}) > 1
     if nested or not (several or any(visible(each)[0] and not visible(each)[1] for each in named)):
         if not (nested or {class_name(each) for each in folders} <= {*classes}):
             _refuse_unclear_roles(folders)
         return {"train": root}, []
-    splits = {_split_name(each): each for each in named}
+    splits = {split_name(each): each for each in named}
     if strays := [each for each in folders if each not in splits.values() and find_images(each)]:
         raise ValueError(
             f"{strays[0]} lies beside the split folders {', '.join(each.name for each in named)}. "
@@ -64,10 +64,10 @@ def class_name(folder: Path) -> str:
     return unicodedata.normalize("NFC", folder.name)
 
 
-def _split_name(folder: Path) -> str:
+def split_name(folder: Path) -> str:
     """Which split a folder is, if any.
 
-    >>> [_split_name(Path(each)) for each in ("seg_test", "TrainSet", "val2017", "test_tube")]
+    >>> [split_name(Path(each)) for each in ("seg_test", "TrainSet", "val2017", "test_tube")]
     ['test', 'train', 'validation', '']
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", folder.name).lower()
@@ -82,7 +82,7 @@ def _unwrapped(folder: Path, classes: Collection[str]) -> Path:
     folders, loose = visible(folder)
     if loose or len(folders) != 1 or class_name(only := folders[0]) in classes:
         return folder
-    if _split_name(only) not in ("", _split_name(folder)) or only.resolve() == folder.resolve():
+    if split_name(only) not in ("", split_name(folder)) or only.resolve() == folder.resolve():
         return folder
     inner, images = visible(only)
     return _unwrapped(only, classes) if inner and not images else folder

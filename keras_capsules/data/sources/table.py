@@ -10,7 +10,7 @@ from pathlib import Path
 
 from keras_capsules._files import as_text
 from keras_capsules.data.sources.files import Entry, Listing
-from keras_capsules.data.sources.layout import _split_name
+from keras_capsules.data.sources.layout import split_name
 
 _COLUMNS = {
     **dict.fromkeys(("path", "filepath", "file", "filename", "image", "imagepath"), "path"),
@@ -90,7 +90,7 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
     labels = tuple(" ".join(each.split()) for each in parts if each.strip().lower() not in _MISSING)
     if not labels:
         raise ValueError(f"{path} has no label. Give it one, or remove the row.")
-    if not (split := _split_name(Path(row.get("split", "train")))):
+    if not (split := split_name(Path(row.get("split", "train")))):
         raise ValueError(f"the split must be train, val or test. It is {row['split']!r}.")
     if "group" in row and row["group"].lower() in _MISSING:
         raise ValueError(f"{path} has no group. Give it one, which may be its own.")
