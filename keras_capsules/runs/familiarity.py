@@ -29,11 +29,15 @@ class Gallery:
     """In rising order, the cosines of ordinary images to their nearest training image."""
 
     @classmethod
-    def of(cls, train: np.ndarray, rows: np.ndarray, validation: np.ndarray) -> Self:
-        gallery = cls(_unit(train).astype("float16"), rows, np.zeros(0))
-        others = train[evenly_spread(len(train), max(REFERENCE - len(validation), 0))]
-        usual = [gallery.nearest(validation)[1][:, 0], gallery.nearest(others, 2)[1][:, -1]]
-        return dataclasses.replace(gallery, usual=np.sort(np.concatenate(usual)))
+    def of(
+        cls, train: np.ndarray, rows: np.ndarray, validation: np.ndarray, kin: np.ndarray
+    ) -> Self:
+        """Training images of the same `kin`, copies or a group, are not measured on each other."""
+        known, some = _unit(train), evenly_spread(len(train), max(REFERENCE - len(validation), 0))
+        gallery = cls(known.astype("float16"), rows, np.zeros(0))
+        fillers = np.where(kin[some, None] == kin, -1, known[some] @ known.T).max(axis=1)
+        usual = np.concatenate([gallery.nearest(validation)[1][:, 0], fillers])
+        return dataclasses.replace(gallery, usual=np.sort(usual))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -61,7 +65,9 @@ class Gallery:
         """The share of ordinary images that lie further from the training images."""
         usual = self.usual.clip(-1, 1)  # the scale ends as far below them as they spread
         steps = np.concatenate([[usual[0] - np.ptp(usual) - 1e-3], usual, [1]])
-        return np.interp(self.nearest(features)[1][:, 0], steps, np.linspace(0, 1, len(steps)))
+        shares = np.linspace(0, 1, len(steps))
+        shares[1] = min(shares[1], UNFAMILIAR)  # however few they are, beyond them all is strange
+        return np.interp(self.nearest(features)[1][:, 0], steps, shares)
 
 
 def _unit(features: np.ndarray) -> np.ndarray:

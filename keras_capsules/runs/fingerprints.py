@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from keras_capsules.data import Data, Split
+from keras_capsules.models.features import backbone_weights, is_frozen
 
 
 def data_contents(data: Data) -> dict[str, str]:
@@ -29,7 +30,9 @@ def architecture(model: keras.Model) -> str:
 
     kinds = [(type(layer).__name__, options(layer)) for layer in model.layers]
     shapes = [(tuple(each.shape), each.trainable) for each in model.weights]
-    return f"{model.count_params()} parameters, checksum {_checksum((kinds, shapes))}"
+    frozen = backbone_weights(model) if is_frozen(model) else None  # stored features depend on them
+    values = [zlib.crc32(each.numpy().tobytes()) for each in frozen or ()]
+    return f"{model.count_params()} parameters, checksum {_checksum((kinds, shapes, *values))}"
 
 
 def _checksum(value: object) -> str:

@@ -25,7 +25,7 @@ def fit_temperature(labels: np.ndarray, probabilities: np.ndarray, independent: 
     """The temperature with the lowest cross-entropy, among those that n images can justify.
 
     With no mistake, the cross-entropy falls until every score is 1. But n right answers show an
-    accuracy of only (n + 1) / (n + 2), so the mean confidence may not pass that.
+    accuracy of only (n + 1) / (n + 2), so the mean confidence is not raised past that.
     """
     present = ops.convert_to_numpy(class_indicators(labels, probabilities.shape[1])) > 0
     count = present.size if independent else len(present)
@@ -35,7 +35,7 @@ def fit_temperature(labels: np.ndarray, probabilities: np.ndarray, independent: 
         truth = np.where(present, p, 1 - p) if independent else p[present]
         confidence = np.maximum(p, 1 - p) if independent else p.max(axis=1)
         excess = max(confidence.mean() - (count + 1) / (count + 2), 0)
-        return excess, -np.log(np.maximum(truth, TINY)).mean()
+        return excess if temperature < 1 else 0, -np.log(np.maximum(truth, TINY)).mean()
 
     return round(min(TEMPERATURES.tolist(), key=cost), 3)
 

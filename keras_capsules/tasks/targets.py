@@ -114,3 +114,8 @@ def class_weights(
         return np.array([choice.get(name, 1.0) for name in class_names], "float32")
     counts = np.bincount(labels.astype(int), minlength=len(class_names))
     return (counts.mean() / np.maximum(counts, 1)).astype("float32")
+
+
+def other_classes(count: int) -> list[str]:
+    """A note on the images that a choice of classes has removed, if there are any."""
+    return [f"Not used: {count:,} images of classes that were not picked."] if count else []

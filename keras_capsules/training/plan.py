@@ -61,7 +61,10 @@ def settle_config(
             raise ValueError(f'The preset {preset!r} needs `model="entropy_compact"`.')
         preset = preset or before.preset or (data_name if known else None)
     elif preset or any(key.startswith("model.") for key in settings):
-        raise ValueError("Presets and model options apply only to a model that is given by name.")
+        raise ValueError(
+            "Presets and model options apply only to a model that is given by name, not to your "
+            "own or to that of `start_from`."
+        )
 
     inherited = saved or (earlier.config if earlier else before)
     if not isinstance(seed := inherited.seed if seed is None else seed, int) or seed >> 32:

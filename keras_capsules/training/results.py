@@ -162,7 +162,9 @@ def _gallery(plan: Plan) -> Gallery:
     scorer = Scorer(view(plan.model, [FEATURES]), accelerated=False)
     train, held = features(plan.division.train), plan.division.scored.get("validation")
     rows = np.flatnonzero(plan.division.manifest.splits == "train")
-    return Gallery.of(train, rows, features(held.images) if held else train[:0])
+    groups = plan.data.train.groups
+    kin = plan.division.manifest[rows].twins() if groups is None else groups[rows]
+    return Gallery.of(train, rows, features(held.images) if held else train[:0], kin)
 
 
 def _save_models(fit: Fit, model: keras.Model) -> None:

@@ -47,6 +47,13 @@ def test_a_table_as_a_spreadsheet_saves_it(text, load):
         (CLEAN + "dog/1.png,", "line 5: dog/1.png has no label"),
         (CLEAN + "dog/1.png,cat,dög", "line 5: more cells"),
         (CLEAN + 'dog/1.png,"cat, dög"', "Put ; between"),
+        (CLEAN + "dog/1.png,cat dög", "Put ; between"),
+        (CLEAN + "dog/1.png,['cat']", "Put ; between"),
+        ('path,label\ncat/0.png,"cat, day"\ndog/0.png,"dog, day"', "Put ; between"),
+        (CLEAN.replace("label", "label,") + "dog/1.png,cat,dög", "line 5: more cells"),
+        (CLEAN.replace("label", "label,label 2"), "two columns for the label"),
+        ('path,label,note\ncat/0.png,cat,"blurry\ndog/0.png,dog,', "line 2: a quote is not closed"),
+        ("path,label\ncat/0.png,1\ndog/0.png,01", "both '01' and '1'"),
         (CLEAN + "dog/1.png,Cat", "both 'Cat' and 'cat'"),
         ("path,label,split\ncat/0.png,cat,holdout", "train, val or test"),
         ("path,label,split,group\ncat/0.png,cat,train,7\ndog/0.png,dog,Test,7.0", "is in both"),
@@ -108,5 +115,6 @@ def test_some_classes_are_picked_from_any_source(train, tmp_path):
             source, tiny_model(shape, 2), {"data.classes": [2, 0], "steps": 1}, overwrite=True
         )
         assert (run.class_names, run.evaluate().count) == (["0", "2"], 2)
+        assert "10 images of classes that were not picked" in str(run.evaluate())
         with pytest.raises(ValueError, match="Unknown class '7'"):
             kc.load_data(source, classes=[0, 7])

@@ -12,6 +12,7 @@ from PIL import Image
 
 import keras_capsules as kc
 from keras_capsules.models.temperature import without_temperature
+from keras_capsules.runs.familiarity import Gallery
 from keras_capsules.runs.formats import FORMATS
 from keras_capsules.runs.resizing import framed
 from keras_capsules.tasks.calibration import fit_temperature, tempered
@@ -31,6 +32,18 @@ def test_a_perfect_split_gives_the_confidence_that_its_size_allows():
     scores = np.tile([0.8, 0.2], (18, 1))
     temperature = fit_temperature(np.zeros(18), scores, False)
     assert 0.94 < float(tempered(scores, temperature, False)[0, 0]) <= 19 / 20
+
+
+def test_a_tiny_perfect_split_does_not_make_the_model_less_sure():
+    assert fit_temperature(np.zeros(2), np.tile([0.9, 0.1], (2, 1)), False) == 1
+
+
+def test_familiarity_passes_over_an_images_own_group_and_flags_what_lies_beyond_all(rng):
+    first, new = rng.normal(1, 1, (2, 20, 16))
+    train, kin = np.concatenate([first, first + 1e-3]), np.arange(40) % 20
+    gallery = Gallery.of(train, np.arange(40), train[:0], kin)
+    assert 0.3 < np.median(gallery.familiarity(new)) < 0.7
+    assert gallery.familiarity(-new).max() < 0.02
 
 
 def test_the_saved_model_holds_the_temperature(run):

@@ -13,7 +13,7 @@ import numpy as np
 from keras_capsules.data.pixels import PixelScale, checked_images
 from keras_capsules.data.sources.request import Offer, Request
 from keras_capsules.data.splits import Data, Split
-from keras_capsules.tasks.targets import check_class_count, class_numbers
+from keras_capsules.tasks.targets import check_class_count, class_numbers, other_classes
 
 _SUFFIXES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -82,6 +82,7 @@ def offer_npz(path: Path, request: Request, classes: Sequence[str] | None = None
     images, labels = _checked_pair(key, arrays.get(f"x_{key}"), arrays.get(f"y_{key}"))
     if classes is not None:
         picked = np.isin(labels.astype(str), classes)
+        notes += other_classes(int((~picked).sum()))
         images, labels = checked_images(images[picked], f"x_{key} in those classes"), labels[picked]
     names = request.class_names
     if request.numbered and labels.dtype.kind == "i" and not any(map(str.isdigit, names)):

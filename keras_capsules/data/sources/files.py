@@ -11,7 +11,7 @@ from keras_capsules.data.images import Framing, store_images
 from keras_capsules.data.manifest import content_hash
 from keras_capsules.data.sources.request import Offer, Request
 from keras_capsules.data.splits import Data, Split
-from keras_capsules.tasks.targets import check_class_count, check_picked, encoded
+from keras_capsules.tasks.targets import check_class_count, check_picked, encoded, other_classes
 
 
 class Entry(NamedTuple):
@@ -39,7 +39,10 @@ class Listing(NamedTuple):
             each._replace(labels=tuple(name for name in each.labels if name in classes))
             for each in self.entries
         )
-        return self._replace(entries=[each for each in cut if each.labels])
+        kept = [each for each in cut if each.labels]
+        return Listing(
+            self.source, kept, [*self.notes, *other_classes(len(self.entries) - len(kept))]
+        )
 
 
 def from_listing(
@@ -55,13 +58,19 @@ def from_listing(
     names = {name for each in entries if each.split == "train" for name in each.labels}
     check_class_count(len(names), str(listing.source))
     class_names = sorted(names, key=lambda name: (int(name) if name.isdecimal() else -1, name))
-    several = any(len(each.labels) > 1 for each in entries)
+    example = next((each.file.name for each in entries if len(each.labels) > 1), None)
+    several, notes = example is not None, list(listing.notes)
+    if several:
+        notes.append(
+            f"Images such as {example} have several labels, so each class is judged alone."
+        )
     whole = _decoded(listing, class_names, several, image_size, channels, framing)
     owners = np.array([each.split for each in entries])
     splits = {name: whole.subset(np.flatnonzero(owners == name)) for name in set(owners)}
     train, test, validation = splits["train"], splits.get("test"), splits.get("validation")
-    train, notes = train.for_training(), listing.notes
-    return Data(train, test, class_names, validation, notes=notes, multi_label=several)
+    return Data(
+        train.for_training(), test, class_names, validation, notes=notes, multi_label=several
+    )
 
 
 def offer_listing(listing: Listing, name: str, request: Request) -> Offer:

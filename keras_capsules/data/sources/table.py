@@ -1,12 +1,16 @@
 """Data from a CSV file of `path,label`, with optional `split` and `group` columns."""
 
+import collections
+import contextlib
 import csv
+import functools
 import io
 import os
 import re
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from keras_capsules._files import as_text
 from keras_capsules.data.sources.files import Entry, Listing
@@ -15,9 +19,10 @@ from keras_capsules.data.sources.layout import split_name
 _COLUMNS = {
     **dict.fromkeys(("path", "filepath", "file", "filename", "image", "imagepath"), "path"),
     **dict.fromkeys(("label", "labels", "class", "classes"), "label"),
-    "split": "split",
+    **dict.fromkeys(("split", "set", "subset"), "split"),
     "group": "group",
 }
+MAX_TITLE_LINES = 100
 _MISSING = ("", "nan", "null", "n/a", "<na>", "#n/a", "#ref!", "#value!", "#name?", "#div/0!")
 
 
@@ -42,9 +47,7 @@ def list_table(table: Path) -> Listing:
     if not (entries := sorted(found.values())):  # so that the order of the rows changes nothing
         raise ValueError(f"{table} has no rows below its header.")
     _check_spellings(table, {name for each in entries for name in each.labels})
-    several = [each.file.name for each in entries if len(each.labels) > 1]
-    note = "{:,} image(s) have several labels, such as {}, so each class is judged on its own."
-    return Listing(table, entries, [note.format(len(several), several[0])] if several else [])
+    return Listing(table, entries)
 
 
 def _rows(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
@@ -54,24 +57,37 @@ def _rows(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
     except UnicodeDecodeError as error:
         raise ValueError(f"{table} is not UTF-8 text. Save it as CSV in UTF-8.") from error
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [*map(_plain, row)]) for row in reader]
-        except csv.Error:
-            continue
-        for start, (_, cells) in enumerate(rows):
-            header = [_COLUMNS.get(re.sub(r"[\W_]", "", cell.lower())) for cell in cells]
-            if {"path", "label"} <= {*header}:
-                if twice := [name for name in header if name and header.count(name) > 1]:
-                    raise ValueError(f"{table} has two columns for the {twice[0]}. Rename one.")
-                for line, row in rows[start + 1 :]:
-                    if any(row[len(header) :]):
-                        raise ValueError(f"{table}, line {line}: more cells than the header has.")
-                    if any(row) and row != cells:
-                        filled = zip(header, row + [""] * len(header), strict=False)
-                        yield line, {name: cell for name, cell in filled if name}
-                return
+        read = functools.partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        lines = io.StringIO(text).readlines()
+        for start, line in enumerate(lines[:MAX_TITLE_LINES], start=1):
+            titles = [*map(_plain, next(read([line]), []))]
+            if {"path", "label"} <= {*map(_column, titles)}:
+                return _below(table, titles, read(lines[start:], strict=True), start)
     raise ValueError(f"{table} needs a header with the columns path and label.")
+
+
+def _column(title: str) -> str | None:
+    return _COLUMNS.get(re.sub(r"[\W_]|\d+$", "", title.lower()))
+
+
+def _below(
+    table: Path, titles: list[str], reader: Any, start: int
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows under a header. No cell is passed over unless its column has a title."""
+    header, line = [*map(_column, titles)], start + 1
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise ValueError(f"{table} has two columns for the {twice[0]}. Join them, or rename one.")
+    width = max(number for number, title in enumerate(titles, start=1) if title)
+    try:
+        for cells in reader:
+            if any((row := [*map(_plain, cells)])[width:]):
+                raise ValueError(f"{table}, line {line}: more cells than the header has.")
+            if any(row) and row != titles:
+                filled = zip(header, row + [""] * len(header), strict=False)
+                yield line, {name: cell for name, cell in filled if name}
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"{table}, line {line}: a quote is not closed ({error}).") from None
 
 
 def _plain(cell: str) -> str:
@@ -94,26 +110,29 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
         raise ValueError(f"the split must be train, val or test. It is {row['split']!r}.")
     if "group" in row and row["group"].lower() in _MISSING:
         raise ValueError(f"{path} has no group. Give it one, which may be its own.")
-    return Entry(file, labels, split, _group(row.get("group", "")))
+    return Entry(file, labels, split, _same(row.get("group", "")))
 
 
-def _group(cell: str) -> str:
-    """A patient is the same one however a spreadsheet has spelled the number.
+def _same(cell: str) -> str:
+    """What all spellings of a name or a whole number have in common.
 
-    >>> _group("101"), _group("1.01e+02"), _group("Toy  A")
-    ('101.0', '101.0', 'toy a')
+    >>> _same("101"), _same("1.01e+02"), _same("1.10"), _same("Toy  A")
+    ('101', '101', '1.10', 'toy a')
     """
-    try:
-        return str(float(cell))
-    except ValueError:
-        return " ".join(cell.casefold().split())
+    with contextlib.suppress(ValueError):
+        if not cell.isdecimal() and float(cell).is_integer():
+            return str(int(float(cell)))
+    return str(int(cell)) if cell.isdecimal() else " ".join(cell.casefold().split())
 
 
 def _check_spellings(table: Path, names: set[str]) -> None:
     """Refuse what would silently become a class of its own."""
     first: dict[str, str] = {}
+    listed = collections.Counter(part.strip() for name in names for part in {*name.split(",")})
     for name in sorted(names):
-        if (other := first.setdefault(name.casefold().removesuffix(".0"), name)) != name:
+        if (other := first.setdefault(_same(name), name)) != name:
             raise ValueError(f"{table} has both {other!r} and {name!r}. Spell a class one way.")
-        if "," in name and any(part.strip() in names for part in name.split(",")):
+        by_commas = "," in name and any(listed[part.strip()] > 1 for part in name.split(","))
+        by_spaces = " " in name and {*name.split()} <= names
+        if by_commas or by_spaces or name.startswith(("['", '["')):
             raise ValueError(f"{table} has the label {name!r}. Put ; between several labels.")
