@@ -40,7 +40,7 @@ def class_labels(names: Sequence[str]) -> list[str]:
     """The names, but "#3" for class 3 if Matplotlib's fonts cannot draw its name."""
     from matplotlib import font_manager, rcParams
 
-    families = (font_manager.FontProperties([each]) for each in rcParams["font.family"])
+    families = (font_manager.FontProperties(family=[each]) for each in rcParams["font.family"])
     fonts = [font_manager.get_font(font_manager.findfont(each)) for each in families]
     return [
         name if all(any(f.get_char_index(ord(c)) for f in fonts) for c in name) else f"#{number}"
