@@ -43,9 +43,10 @@ def divide(config: Config, data: Data, start: keras.Model, resumed: RunFolder | 
             manifest = with_validation(manifest, config.recipe.validation, config.seed, *together)
 
     # The manifest's first rows are those of the data's splits, in their order.
-    parts, start = {}, 0
+    parts, first = {}, 0
     for name, split in data.splits.items():
-        parts[name], start = manifest[start : start + len(split.labels)], start + len(split.labels)
+        parts[name] = manifest[first : first + len(split.labels)]
+        first += len(split.labels)
     drawn = parts["train"].splits == "validation"
     train = data.train.subset(np.flatnonzero(~drawn)) if drawn.any() else data.train
     scored = {
