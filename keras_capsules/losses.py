@@ -1,5 +1,6 @@
-"""The margin loss, and the reconstruction penalty."""
+"""The losses on capsules' activations, and the reconstruction penalty."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -56,6 +57,44 @@ class MarginLoss(keras.losses.Loss):
             "negative_weight": self.negative_weight,
             "scale": self.scale,
         }
+
+
+@register
+class SpreadLoss(keras.losses.Loss):
+    """The loss on activations of "Matrix capsules with EM routing".
+
+    Each wrong class that is not a `margin` below the true one costs the square of what it lacks.
+    Labels are class numbers, or one-hot or multi-hot rows.
+
+    Args:
+        margin: A number, or the method `margin` of a `SpreadSchedule` in the model. A saved loss
+            keeps the value that it has reached.
+
+    >>> round(float(SpreadLoss(0.5)(keras.ops.array([0]), keras.ops.array([[0.5, 0.3]]))), 4)
+    0.09
+    """
+
+    def __init__(
+        self, margin: float | Callable[[], Tensor] = 0.9, name: str = "spread_loss", **kwargs: Any
+    ) -> None:
+        super().__init__(name=name, **kwargs)
+        if not callable(margin):
+            check_positive(margin=margin)
+        self.margin = margin
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        present = keras.ops.cast(ops.class_indicators(y_true, y_pred.shape[-1]), y_pred.dtype)
+        leads = y_pred[:, :, None] - y_pred[:, None, :]
+        pairs = present[:, :, None] * (1 - present[:, None, :])
+        pairs = pairs * (1 - keras.ops.eye(y_pred.shape[-1], dtype=y_pred.dtype))  # under mixup
+        lacking = keras.ops.relu(keras.ops.cast(self._margin(), y_pred.dtype) - leads)
+        return keras.ops.sum(pairs * keras.ops.square(lacking), axis=(1, 2))
+
+    def _margin(self) -> Tensor:
+        return self.margin() if callable(self.margin) else self.margin
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"margin": float(self._margin())}
 
 
 class SummedSquaredError(keras.losses.Loss):

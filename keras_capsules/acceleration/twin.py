@@ -59,7 +59,7 @@ def accelerate(model: keras.Model, bfloat16: bool = True) -> keras.Model:
             args, kwargs = keras.tree.map_structure(widen, (args, kwargs))
             return layer(*args, **kwargs)
         outputs = wrapper(*args, **{key: kwargs[key] for key in kwargs.keys() & {"training"}})
-        if bfloat16:
+        if bfloat16 and isinstance(outputs, keras.KerasTensor):  # not `[poses, activations]`
             narrow.add(id(outputs))
         return outputs
 

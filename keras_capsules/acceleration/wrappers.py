@@ -12,7 +12,7 @@ from keras_capsules._types import Shape, Tensor
 from keras_capsules.acceleration.fourier import fourier_conv
 from keras_capsules.acceleration.patches import patch_conv
 from keras_capsules.acceleration.planning import Form, cheapest_form
-from keras_capsules.layers import PrimaryCapsule
+from keras_capsules.layers import PrimaryCapsule, PrimaryPoses
 from keras_capsules.layers._base import register
 
 USUAL_BATCH = 128
@@ -61,7 +61,7 @@ class Selection(Wrapper):
 
 @register
 class FastConvolution(Wrapper):
-    """A `Conv2D` or `PrimaryCapsule` in its cheapest form."""
+    """A `Conv2D`, `PrimaryCapsule` or `PrimaryPoses` in its cheapest form."""
 
     def __init__(self, layer: keras.Layer, bfloat16: bool) -> None:
         super().__init__(layer)
@@ -72,13 +72,23 @@ class FastConvolution(Wrapper):
 
     @staticmethod
     def suits(layer: keras.Layer) -> bool:
-        return type(layer) is PrimaryCapsule or (
+        return type(layer) in (PrimaryCapsule, PrimaryPoses) or (
             type(layer) is keras.layers.Conv2D
             and (layer.groups, layer.dilation_rate) == (1, (1, 1))
             and layer.data_format == "channels_last"
         )
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        outputs = self._convolved(inputs, training)
+        if isinstance(self.layer, PrimaryPoses):
+            return self.layer.to_capsules(outputs, training)
+        return self.layer.to_capsules(outputs) if self._makes_capsules else outputs
+
+    @property
+    def _makes_capsules(self) -> bool:
+        return not isinstance(self.layer, keras.layers.Conv2D)
+
+    def _convolved(self, inputs: Tensor, training: bool) -> Tensor:
         layer = self.layer
 
         def form_for(batch: int) -> Form:
@@ -92,7 +102,7 @@ class FastConvolution(Wrapper):
             return self._run(inputs, usual)
         # A model that predicts may be given one image next, so the graph holds both forms.
         threshold = next(batch for batch in range(2, USUAL_BATCH + 1) if form_for(batch) == usual)
-        dtype = "float32" if isinstance(layer, PrimaryCapsule) else usual.dtype
+        dtype = "float32" if self._makes_capsules else usual.dtype
         return ops.cond(
             ops.shape(inputs)[0] >= threshold,
             lambda: ops.cast(self._run(inputs, usual), dtype),
@@ -107,8 +117,8 @@ class FastConvolution(Wrapper):
             layer.strides,
             layer.padding,
         )
-        if isinstance(layer, PrimaryCapsule):
-            return layer.to_capsules(ops.cast(outputs, "float32"))
+        if self._makes_capsules:
+            return ops.cast(outputs, "float32")
         if layer.use_bias:
             outputs = ops.add(outputs, ops.cast(layer.bias, form.dtype))
         if layer.activation not in (keras.activations.relu, keras.activations.linear):

@@ -12,7 +12,7 @@ import numpy as np
 
 from keras_capsules import ops
 from keras_capsules.analysis.running import in_batches, takes_a_run
-from keras_capsules.layers import DepthwiseCapsule, PrimaryCapsule
+from keras_capsules.layers import DepthwiseCapsule, PrimaryCapsule, PrimaryPoses
 from keras_capsules.models.views import find_layer, view
 
 CHILDREN = "child_capsules"
@@ -35,9 +35,8 @@ def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[n
 
 @takes_a_run
 def child_lengths(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """Each child capsule's length, which is its activation value, `(images, children)`."""
-    tapped = view(model, [CHILDREN])
-    return in_batches(lambda batch: ops.length(tapped(batch)[CHILDREN]), images)
+    """Each child capsule's activation, `(images, children)`: its length, unless it has its own."""
+    return _measured(model, images, model.get_layer(CHILDREN).output, _activations)
 
 
 @takes_a_run
@@ -49,7 +48,7 @@ def ordered_activations(model: keras.Model, images: np.ndarray) -> np.ndarray:
 def child_grid(model: keras.Model) -> tuple[int, int] | None:
     """The rows and columns of the children's positions, if they have any."""
     for layer in model.layers if find_layer(model, CHILDREN) else ():
-        if isinstance(layer, PrimaryCapsule | DepthwiseCapsule):
+        if isinstance(layer, PrimaryCapsule | PrimaryPoses | DepthwiseCapsule):
             grid = layer.grid(layer.input.shape)
             return (grid[0], grid[1]) if len(grid) == 2 and grid != (1, 1) else None
     return None
@@ -72,8 +71,8 @@ def routing_layer(model: keras.Model) -> keras.Layer | None:
 @takes_a_run
 def couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
     """The routing's final couplings, `(images, children, parents)`."""
-    routing, children = _routing_and_children(model, images)
-    return in_batches(routing.couplings, children)
+    routing = _required_routing(model)
+    return _measured(model, images, routing.input, routing.couplings)
 
 
 @takes_a_run
@@ -88,13 +87,15 @@ def influence(model: keras.Model, images: np.ndarray) -> Influence:
 
     The paper's central claim is that the second is proportional to the first (Eq. 13).
     """
-    routing, children = _routing_and_children(model, images)
+    routing = _required_routing(model)
 
     def total(batch: Any) -> Any:
         weighted = keras.ops.abs(routing.couplings(batch)) * ops.length(routing.votes(batch))
         return keras.ops.sum(weighted, axis=-1)
 
-    return Influence(np.linalg.norm(children, axis=-1), in_batches(total, children))
+    return Influence(
+        *_measured(model, images, routing.input, lambda x: (_activations(x), total(x)))
+    )
 
 
 def activation_curves(
@@ -116,11 +117,22 @@ def activation_curves(
     }
 
 
-def _routing_and_children(model: keras.Model, images: np.ndarray) -> tuple[Any, np.ndarray]:
+def _required_routing(model: keras.Model) -> Any:
     if (routing := routing_layer(model)) is None:
         raise ValueError("This model has no routing layer with `votes` and `couplings`.")
-    tapped = keras.Model(model.input, routing.input)
-    return routing, in_batches(tapped, images)
+    return routing
+
+
+def _measured(model: keras.Model, images: np.ndarray, children: Any, measure: Callable) -> Any:
+    """A function of the capsules at one place in the model's graph."""
+    tapped = keras.Model(model.input, children)
+    return in_batches(lambda batch: measure(tapped(batch)), images)
+
+
+def _activations(children: Any) -> Any:
+    if isinstance(children, list | tuple):
+        return keras.ops.reshape(children[1], (len(children[1]), -1))
+    return ops.length(children)
 
 
 def _ordered_mean(values: np.ndarray) -> np.ndarray:

@@ -169,7 +169,7 @@ def _children(
 def _routing(model: keras.Model, sample: np.ndarray) -> Iterator[View]:
     if routing := capsules.routing_layer(model):
         ordered = capsules.ordered_couplings(model, sample)
-        figure = plots.ordered_couplings(ordered, routing.output.shape[1])
+        figure = plots.ordered_couplings(ordered, keras.tree.flatten(routing.output)[0].shape[1])
         yield "ordered_couplings", figure, {"ordered_couplings": ordered}
         found = capsules.influence(model, sample)
         yield "influence", plots.influence(*found), found._asdict()

@@ -15,7 +15,7 @@ Amount = Annotated[float, Field(ge=0, strict=True)]
 
 
 class Recipe(Settings):
-    """How to train any model with Adam. docs/recipes.md describes each field."""
+    """How to train any model. docs/recipes.md describes each field."""
 
     epochs: Count | None = None
     steps: Count | None = None
@@ -25,19 +25,23 @@ class Recipe(Settings):
     average_last: int = Field(default=0, ge=0)
     batch_size: Count = 64
 
+    optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: float = Field(default=3e-3, gt=0, strict=True)
     backbone_rate: float = Field(default=0.02, gt=0)
-    schedule: Literal["cosine", "constant", "exponential"] = "cosine"
+    schedule: Literal["cosine", "constant", "exponential", "drops"] = "cosine"
     warmup: Share = 0.1
     decay_rate: float = Field(default=0.96, gt=0, le=1)
     decay_steps: Count | None = None
+    drops: tuple[Share, ...] = (0.5, 0.75)
     min_learning_rate: Amount = 0.0
     adam_epsilon: float = Field(default=1e-7, gt=0)
     adamw_decay: Amount = 0.0
+    l2_decay: Amount = 0.0
     weight_averaging: Share = 0.0
     batch_norm_momentum: Share | None = 0.9
 
     label_smoothing: Share = 0.1
+    length_loss: Literal["margin", "hard_margin", "spread", "softmax"] = "margin"
     margin_loss: Literal["summed", "averaged"] = "summed"
     decoder_weight: Amount = 0.0
     class_weights: Literal["equal", "balanced"] | dict[str, Amount] = "equal"

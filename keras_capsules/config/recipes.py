@@ -7,34 +7,26 @@ from typing import Any
 from keras_capsules._checks import check_choice
 from keras_capsules._types import StrPath
 from keras_capsules.config.augmentation import PAPER_AUGMENTATION, Augmentation
+from keras_capsules.config.bases import AS_PUBLISHED, QUICK
 from keras_capsules.config.photo_recipes import PHOTO_RECIPES
 from keras_capsules.config.recipe import Recipe
+from keras_capsules.config.routing_recipes import ROUTING_RECIPES
 
-_QUICK = Recipe(
-    augment=Augmentation(scale=0.1, shift=0.08, rotation=10, shear=0.1, random_crop=True)
-)
-_QUICK_COMPACT = _QUICK.replace(
+_QUICK_COMPACT = QUICK.replace(
     image_budget=200_000,
     learning_rate=4e-3,
     adamw_decay=0.1,
     augment={"scale": 0.15, "shift": 0.1, "rotation": 12, "brightness": 20, "contrast": 0.2},
 )
 
-_AS_PUBLISHED = Recipe(
-    schedule="exponential",
-    warmup=0.0,
-    label_smoothing=0.0,
-    batch_norm_momentum=None,
-    validation=0.0,
-)
-_ENTROPY_VOTING = _AS_PUBLISHED.replace(
+_ENTROPY_VOTING = AS_PUBLISHED.replace(
     epochs=50,
     batch_size=32,
     learning_rate=5e-4,
     schedule="constant",
     model_options={"entropy_capsnet": {"center": False}},
 )
-_SABOUR = _AS_PUBLISHED.replace(
+_SABOUR = AS_PUBLISHED.replace(
     steps=300_000,
     evaluate_every=1500,
     average_last=40,
@@ -47,20 +39,20 @@ _SABOUR = _AS_PUBLISHED.replace(
     decoder_weight=0.0005,
 )
 _SABOUR_PHOTOS = Augmentation(random_crop=True, brightness=63, contrast=0.8)
-_MAZZIA = _AS_PUBLISHED.replace(
+_MAZZIA = AS_PUBLISHED.replace(
     epochs=150, batch_size=16, learning_rate=5e-4, decay_rate=0.97, min_learning_rate=5e-5
 )
 
 _RECIPES = {
-    "quick": _QUICK,
+    "quick": QUICK,
     "quick_compact": _QUICK_COMPACT,
     **PHOTO_RECIPES,
-    "quick_capsnet": _QUICK.replace(
+    "quick_capsnet": QUICK.replace(
         image_budget=25_000, batch_size=128, learning_rate=2e-3, decoder_weight=0.0005
     ),
-    "quick_efficient": _QUICK.replace(image_budget=50_000, decoder_weight=0.0005),
-    "quick_hvc": _QUICK.replace(image_budget=20_000),
-    "entropy_capsnet_mnist": _QUICK.replace(
+    "quick_efficient": QUICK.replace(image_budget=50_000, decoder_weight=0.0005),
+    "quick_hvc": QUICK.replace(image_budget=20_000),
+    "entropy_capsnet_mnist": QUICK.replace(
         epochs=40,
         batch_size=128,
         adamw_decay=0.05,
@@ -107,7 +99,7 @@ _RECIPES = {
         decoder_weight=0.392 / (48 * 48 * 2),
         augment={"random_crop": True, "brightness": 2 * 44.6, "contrast": 0.5},
     ),
-    "byerly_mnist": _AS_PUBLISHED.replace(
+    "byerly_mnist": AS_PUBLISHED.replace(
         epochs=300,
         batch_size=120,
         learning_rate=1e-3,
@@ -117,6 +109,7 @@ _RECIPES = {
         weight_averaging=0.999,
         augment={"digit_distortions": "byerly"},
     ),
+    **ROUTING_RECIPES,
 }
 
 _DEFAULTS = {
@@ -126,6 +119,11 @@ _DEFAULTS = {
     "capsnet": "quick_capsnet",
     "efficient_capsnet": "quick_efficient",
     "hvc_capsnet": "quick_hvc",
+    "em_capsnet": "quick_em",
+    "vb_capsnet": "quick_vb",
+    "sr_capsnet": "quick_sr",
+    "pooled_cnn": "quick_sr",
+    "deepcaps": "quick_deepcaps",
 }
 
 
@@ -140,7 +138,7 @@ def get_recipe(name: StrPath = "quick", **changes: Any) -> Recipe:
     >>> get_recipe("entropy_voting", epochs=3).batch_size
     32
     """
-    return read_recipe(name, _QUICK).replace(changes)
+    return read_recipe(name, QUICK).replace(changes)
 
 
 def default_recipe(model: str, preset: str | None = None) -> Recipe:

@@ -5,6 +5,9 @@ from keras_capsules.layers.capsule_dropout import CapsuleDropout
 from keras_capsules.layers.capsule_length import CapsuleLength
 from keras_capsules.layers.capsule_mask import CapsuleMask
 from keras_capsules.layers.ci_squash import CISquash
+from keras_capsules.layers.class_capsule import ClassCapsule
+from keras_capsules.layers.conv3d_routing import Conv3DRouting
+from keras_capsules.layers.conv_capsule import ConvCapsule
 from keras_capsules.layers.depthwise_capsule import DepthwiseCapsule
 from keras_capsules.layers.dynamic_routing import DynamicRouting
 from keras_capsules.layers.entropy_voting import EntropyVoting
@@ -15,7 +18,9 @@ from keras_capsules.layers.image_standardization import ImageStandardization
 from keras_capsules.layers.ink_normalization import InkNormalization
 from keras_capsules.layers.power_activation import PowerActivation
 from keras_capsules.layers.primary_capsule import PrimaryCapsule
+from keras_capsules.layers.primary_poses import PrimaryPoses
 from keras_capsules.layers.self_attention_routing import SelfAttentionRouting
+from keras_capsules.layers.spread_schedule import SpreadSchedule
 from keras_capsules.layers.squash import Squash
 from keras_capsules.layers.transpose_conv3d_parent import TransposeConv3DParent
 
@@ -25,6 +30,9 @@ __all__ = [
     "CapsuleDropout",
     "CapsuleLength",
     "CapsuleMask",
+    "ClassCapsule",
+    "Conv3DRouting",
+    "ConvCapsule",
     "DepthwiseCapsule",
     "DynamicRouting",
     "EntropyVoting",
@@ -35,7 +43,9 @@ __all__ = [
     "InkNormalization",
     "PowerActivation",
     "PrimaryCapsule",
+    "PrimaryPoses",
     "SelfAttentionRouting",
+    "SpreadSchedule",
     "Squash",
     "TransposeConv3DParent",
 ]

@@ -9,6 +9,13 @@ from keras_capsules._types import Shape
 register = keras.saving.register_keras_serializable(package="keras_capsules")
 
 
+def batch_norm(shape: Shape, name: str, **options: Any) -> keras.layers.BatchNormalization:
+    """One that is built, with PyTorch's constants, for layers whose authors used those."""
+    layer = keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5, name=name, **options)
+    layer.build(shape)
+    return layer
+
+
 class KernelLayer(keras.layers.Layer):
     """A layer with one kernel, which takes Keras's usual arguments for it."""
 
@@ -17,12 +24,15 @@ class KernelLayer(keras.layers.Layer):
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
         self.kernel_regularizer = keras.regularizers.get(kernel_regularizer)
 
-    def add_kernel(self, shape: Shape, fallback_initializer: Any = None) -> keras.Variable:
+    def add_kernel(
+        self, shape: Shape, fallback_initializer: Any = None, **more: Any
+    ) -> keras.Variable:
         return self.add_weight(
             name="kernel",
             shape=shape,
             initializer=self.kernel_initializer or fallback_initializer,
             regularizer=self.kernel_regularizer,
+            **more,
         )
 
     def get_config(self) -> dict[str, Any]:

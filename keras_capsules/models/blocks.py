@@ -1,7 +1,7 @@
 """Pieces of Functional graphs that several models share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import keras
 import numpy as np
@@ -9,10 +9,13 @@ from keras import layers
 
 from keras_capsules._checks import check_choice, check_counts
 from keras_capsules._types import Tensor
-from keras_capsules.layers import ImageStandardization, InkNormalization
+from keras_capsules.layers import DepthwiseCapsule, ImageStandardization, InkNormalization
 
 BATCH_NORM_MOMENTUM = 0.9
 """With Keras's 0.99 the statistics lag for hundreds of steps, and short runs score badly."""
+
+NORB_CROP: dict[str, Any] = {"resize": 48, "crop": 32}
+"""How most papers cut smallNORB's images down."""
 
 
 def prepare_pixels(
@@ -21,7 +24,7 @@ def prepare_pixels(
     crop: int | None = None,
     pixel_mean: float | Sequence[float] = 0.0,
     pixel_std: float | Sequence[float] = 255.0,
-    standardize: bool = False,
+    standardize: bool | Literal["channels"] = False,
     normalize_ink: bool = False,
 ) -> Tensor:
     """Resize, crop and scale raw pixels. Every catalogue model takes these options.
@@ -31,7 +34,8 @@ def prepare_pixels(
         crop: The side of the central square that is kept.
         pixel_mean: Subtracted from the pixels; one number, or one for each channel.
         pixel_std: Divides the result.
-        standardize: Standardises each image by its own mean and deviation instead.
+        standardize: Standardises each image by its own mean and deviation instead, or each of its
+            `"channels"` apart.
         normalize_ink: Makes writing light on black, from 0 to 1, instead.
     """
     if resize is not None:
@@ -45,6 +49,9 @@ def prepare_pixels(
         images = layers.Cropping2D(margins, name="crop")(images)
     if normalize_ink:
         images = InkNormalization(name="normalize_ink")(images)
+    if standardize == "channels":
+        plain = {"center": False, "scale": False, "dtype": "float32"}
+        return layers.GroupNormalization(-1, epsilon=1e-6, name="standardize", **plain)(images)
     if standardize:
         return ImageStandardization(name="standardize")(images)
     if normalize_ink:
@@ -80,6 +87,32 @@ def conv_relu_norm(
     momentum = options.pop("momentum", BATCH_NORM_MOMENTUM)
     x = layers.Conv2D(filters, kernel, stride, activation="relu", name=f"conv{index}", **options)(x)
     return layers.BatchNormalization(momentum=momentum, name=f"norm{index}")(x)
+
+
+def conv_norm_relu(
+    x: Tensor, index: int, filters: int, kernel: int, stride: int, padding: str
+) -> Tensor:
+    """A convolution without a bias, then batch normalisation and ReLU."""
+    x = layers.Conv2D(
+        filters,
+        kernel,
+        stride,
+        padding,
+        use_bias=False,
+        kernel_initializer="he_uniform",
+        name=f"conv{index}",
+    )(x)
+    x = layers.BatchNormalization(momentum=BATCH_NORM_MOMENTUM, epsilon=1e-5, name=f"norm{index}")(
+        x
+    )
+    return layers.ReLU(name=f"relu{index}")(x)
+
+
+def window_children(x: Tensor) -> Tensor:
+    """Child capsules for entropy voting, from at most 2x2 windows of each map."""
+    strides = [max(size // 3, 1) for size in x.shape[1:3]]
+    kernel = [max(size - stride, 1) for size, stride in zip(x.shape[1:3], strides, strict=True)]
+    return DepthwiseCapsule(8, kernel, strides, name="child_capsules")(x)
 
 
 def classify(scores: Tensor, classifier_activation: str | None) -> Tensor:

@@ -12,7 +12,16 @@ from keras_capsules.config.options import typed
 from keras_capsules.models import cnn, entropy_compact, entropy_photo
 from keras_capsules.models.blocks import prepare_pixels
 from keras_capsules.models.heads.decoders import ReconstructionDecoder
-from keras_capsules.models.papers import capsnet, efficient_capsnet, entropy_capsnet, hvc_capsnet
+from keras_capsules.models.papers import (
+    capsnet,
+    deepcaps,
+    efficient_capsnet,
+    em_capsnet,
+    entropy_capsnet,
+    hvc_capsnet,
+    sr_capsnet,
+    vb_capsnet,
+)
 
 
 class _Entry(NamedTuple):
@@ -33,6 +42,11 @@ _CATALOGUE = {
         efficient_capsnet.efficient_decoder,
     ),
     "hvc_capsnet": _Entry(hvc_capsnet.hvc_capsnet, hvc_capsnet.PRESETS),
+    "em_capsnet": _Entry(em_capsnet.em_capsnet, em_capsnet.PRESETS),
+    "vb_capsnet": _Entry(vb_capsnet.vb_capsnet, vb_capsnet.PRESETS),
+    "sr_capsnet": _Entry(sr_capsnet.sr_capsnet, sr_capsnet.PRESETS),
+    "pooled_cnn": _Entry(sr_capsnet.pooled_cnn, sr_capsnet.PRESETS),
+    "deepcaps": _Entry(deepcaps.deepcaps, deepcaps.PRESETS, deepcaps.deepcaps_decoder),
 }
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from keras_capsules._types import Tensor
-from keras_capsules.layers import DepthwiseCapsule
 from keras_capsules.models.backbones.compact import compact_stem
 from keras_capsules.models.backbones.given import Backbone, backbone_maps
-from keras_capsules.models.blocks import average_positions, classify
+from keras_capsules.models.blocks import average_positions, classify, window_children
 from keras_capsules.models.heads.voting import voting_head
 from keras_capsules.ops.entropy import TERMS
 
@@ -38,8 +37,5 @@ def entropy_compact(
     else:
         x = backbone_maps(x, backbone)
     x = average_positions(x) if pool else x
-    strides = [max(size // 3, 1) for size in x.shape[1:3]]
-    kernel = [max(size - stride, 1) for size, stride in zip(x.shape[1:3], strides, strict=True)]
-    children = DepthwiseCapsule(8, kernel, strides, name="child_capsules")(x)
-    scores = voting_head(children, num_classes, center, terms, moments, epsilon)
+    scores = voting_head(window_children(x), num_classes, center, terms, moments, epsilon)
     return classify(scores, classifier_activation)

@@ -21,7 +21,8 @@ def view(model: keras.Model, names: Collection[str], start: str | None = None) -
 
     Args:
         model: A Functional or Sequential model.
-        names: The layers to tap. `"output"` stands for the model's own output.
+        names: The layers to tap. `"output"` stands for the model's own output. Of
+            `[poses, activations]`, the view returns the poses.
         start: The view takes this layer's output as its input.
     """
     seen: dict[str, Tensor] = {}
@@ -33,5 +34,5 @@ def view(model: keras.Model, names: Collection[str], start: str | None = None) -
     inputs, seen[OUTPUT] = replay(model, record)
     if missing := sorted(set(names) - set(seen)):
         raise ValueError(f"The model needs a layer named {missing[0]!r}, and has none.")
-    outputs = {name: seen[name] for name in names}
+    outputs = {name: keras.tree.flatten(seen[name])[0] for name in names}
     return keras.Model(seen[start] if start else inputs, outputs, name=model.name)

@@ -1,5 +1,7 @@
 """Small steps that the equations share."""
 
+import math
+
 import keras
 from keras import ops
 
@@ -15,6 +17,24 @@ def at_least_float32(x: Tensor) -> Tensor:
 def log1p(x: Tensor) -> Tensor:
     """log(1 + x) for x >= 0. ONNX has no log1p, and LiteRT's loses the digits of a small x."""
     return ops.where(x < 5e-3, x * (1 - x * (0.5 - x / 3)), ops.log(1 + x))
+
+
+def log_sum_exp(x: Tensor, axis: int) -> Tensor:
+    """log(sum(exp(x))) without overflow. Keras's own has a step that LiteRT lacks."""
+    peak = ops.stop_gradient(ops.max(x, axis, keepdims=True, initial=-math.inf))
+    return ops.log(ops.sum(ops.exp(x - peak), axis)) + ops.squeeze(peak, axis)
+
+
+def digamma(x: Tensor) -> Tensor:
+    """The slope of log(gamma(x)) for x >= 1, to 1e-7: its series at x + 3, and three steps back.
+
+    >>> round(float(digamma(keras.ops.array(1.0))), 5)
+    -0.57722
+    """
+    inverse = 1 / (x + 3)
+    squared = ops.square(inverse)
+    series = inverse / 2 + squared * (1 / 12 - squared * (1 / 120 - squared / 252))
+    return ops.log(x + 3) - series - 1 / x - 1 / (x + 1) - 1 / (x + 2)
 
 
 def class_indicators(labels: Tensor, num_classes: int) -> Tensor:

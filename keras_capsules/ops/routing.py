@@ -109,18 +109,39 @@ def dynamic_routing(
         totals = ops.transpose(totals, (1, 0, 2))
         return activation(totals if bias is None else totals + bias)
 
+    def couplings_of(parents: Tensor) -> Tensor:
+        parents = ops.cast(ops.transpose(parents, (1, 0, 2)), children.dtype)
+        return _softmax_over_parents(unformed.agreement(parents), leaky)
+
     uniform = 1 / (kernel.shape[1] + leaky)
-    couplings = ops.ones_like(children[None, :, :, 0]) * ops.full(
-        (kernel.shape[1], 1, 1), uniform, children.dtype
+    parents, couplings = iterate_agreement(
+        activate(unformed.total() * uniform),
+        ops.ones_like(children[None, :, :, 0])
+        * ops.full((kernel.shape[1], 1, 1), uniform, children.dtype),
+        couplings_of,
+        lambda couplings: activate(unformed.weighted_total(couplings)),
+        iterations,
     )
-    parents = activate(unformed.total() * uniform)
-    # The logits are linear in the parents, so adding up the parents adds up the agreements.
+    return Routing(parents, ops.transpose(couplings, (1, 2, 0)))
+
+
+def iterate_agreement(
+    parents: Tensor,
+    couplings: Tensor,
+    couplings_of: Callable[[Tensor], Tensor],
+    parents_of: Callable[[Tensor], Tensor],
+    iterations: int,
+) -> tuple[Tensor, Tensor]:
+    """Dynamic routing's last parents and couplings, from those of its first iteration.
+
+    The logits are linear in the parents, so adding up the parents adds up the agreements.
+    """
     history = 0
     for _ in range(iterations - 1):
-        history = history + ops.cast(ops.transpose(parents, (1, 0, 2)), children.dtype)
-        couplings = _softmax_over_parents(unformed.agreement(history), leaky)
-        parents = activate(unformed.weighted_total(couplings))
-    return Routing(parents, ops.transpose(couplings, (1, 2, 0)))
+        history = history + parents
+        couplings = couplings_of(history)
+        parents = parents_of(couplings)
+    return parents, couplings
 
 
 def self_attention_routing(children: Tensor, kernel: Tensor, bias: Tensor) -> Routing:

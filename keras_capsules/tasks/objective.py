@@ -7,7 +7,7 @@ import keras
 
 from keras_capsules._types import Tensor
 from keras_capsules.config import Recipe
-from keras_capsules.losses import MarginLoss
+from keras_capsules.losses import MarginLoss, SpreadLoss
 from keras_capsules.ops import class_indicators
 from keras_capsules.tasks.scores import declared_scores
 
@@ -19,6 +19,8 @@ class Objective(NamedTuple):
 
     loss: Callable[[Tensor, Tensor], Tensor]
     layer: str | None = None
+    scheduled: bool = False
+    """Whether this is the spread loss at its last margin, which training rises to."""
 
 
 def choose_objective(model: keras.Model, recipe: Recipe, given: Loss | None = None) -> Objective:
@@ -34,8 +36,7 @@ def choose_objective(model: keras.Model, recipe: Recipe, given: Loss | None = No
             "loss=keras.losses.CategoricalCrossentropy(from_logits=True) for raw scores."
         )
     if kind == "lengths":
-        scale = 1 / (2 * classes) if recipe.margin_loss == "averaged" else 1
-        return Objective(MarginLoss(scale=scale), layer)
+        return Objective(_length_loss(recipe, classes), layer, recipe.length_loss == "spread")
     losses = keras.losses
     crossentropy = losses.binary_crossentropy if independent else losses.categorical_crossentropy
 
@@ -44,6 +45,16 @@ def choose_objective(model: keras.Model, recipe: Recipe, given: Loss | None = No
         return crossentropy(indicators, scores, kind == "raw", recipe.label_smoothing)
 
     return Objective(loss, layer)
+
+
+def _length_loss(recipe: Recipe, classes: int) -> Callable[[Tensor, Tensor], Tensor]:
+    """For scores that each run from 0 to 1."""
+    if recipe.length_loss == "spread":
+        return SpreadLoss()
+    if recipe.length_loss == "softmax":
+        return _users_loss(keras.losses.CategoricalCrossentropy(from_logits=True), classes, recipe)
+    margins = (0.95, 0.05, 0.8) if recipe.length_loss == "hard_margin" else (0.9, 0.1, 0.5)
+    return MarginLoss(*margins, scale=1 / (2 * classes) if recipe.margin_loss == "averaged" else 1)
 
 
 def describe_loss(loss: Loss | None) -> str | dict[str, Any] | None:

@@ -6,7 +6,7 @@ import keras
 from keras import activations, layers
 
 from keras_capsules._types import Tensor
-from keras_capsules.layers import BranchMerge, CapsuleLength
+from keras_capsules.layers import BranchMerge, CapsuleLength, ClassCapsule, SpreadSchedule
 
 Kind = Literal["raw", "softmax", "sigmoid", "lengths"]
 
@@ -18,6 +18,7 @@ _OPERATIONS: dict[str, Kind] = {"Softmax": "softmax", "Sigmoid": "sigmoid", "Log
 _KEEP_THE_KIND = (
     *(layers.Activation, layers.Identity, layers.Dropout, layers.Flatten, layers.Reshape),
     *(layers.GlobalAveragePooling1D, layers.GlobalAveragePooling2D, layers.Average),
+    SpreadSchedule,
 )
 _RAW = (layers.BatchNormalization, layers.LayerNormalization, layers.ReLU, BranchMerge)
 
@@ -65,6 +66,8 @@ def _kind_of(tensor: Tensor) -> Kind | None:
         return _kind_of(step.outputs[index]) if graph else None
     if isinstance(step, CapsuleLength):
         return "lengths"
+    if isinstance(step, ClassCapsule):
+        return "softmax" if step.router.gives_probabilities else "lengths"
     if not type(step).__module__.startswith(("keras.", "keras_capsules.")):
         return None
     activation = getattr(step, "activation", activations.linear)

@@ -10,6 +10,8 @@ import numpy as np
 from keras_capsules.acceleration import accelerate
 from keras_capsules.config import Augmentation
 from keras_capsules.data.pipeline import Pipeline
+from keras_capsules.layers import SpreadSchedule
+from keras_capsules.losses import SpreadLoss
 from keras_capsules.metrics import TopKMatchAccuracy
 from keras_capsules.models import WithReconstruction, create_decoder
 from keras_capsules.models.features import backbone_weights
@@ -65,8 +67,14 @@ class Trainer:
 
         taps = [self.scores, CAPSULES] if recipe.decoder_weight else [self.scores]
         self.core = view(self.trained, taps, "crop" if crop else "resize" if resize else None)
-        if not recipe.decoder_weight:
-            self.core = keras.Model(self.core.input, self.core.output[self.scores])
+        outputs, loss = dict(self.core.output), self.loss
+        self.schedule = SpreadSchedule(self.total_steps) if objective.scheduled else None
+        if self.schedule:
+            outputs[self.scores] = self.schedule(outputs[self.scores])
+            loss = SpreadLoss(self.schedule.margin)
+        self.core = keras.Model(
+            self.core.input, outputs if recipe.decoder_weight else outputs[self.scores]
+        )
         if recipe.accelerate and recipe.precision == "float32":
             self.core = accelerate(self.core)
         self.decoder, self.compiled = None, self.core
@@ -83,7 +91,7 @@ class Trainer:
             optimizer = LossScale(optimizer)
         self.compiled.compile(
             optimizer,
-            self.loss,
+            loss,
             metrics=[TopKMatchAccuracy("accuracy")],
             jit_compile=devices.xla or keras.backend.backend() == "jax",
             steps_per_execution=devices.steps_within(self.period),
@@ -93,8 +101,8 @@ class Trainer:
     @property
     def variables(self) -> list[keras.Variable]:
         """All that changes in training: weights, statistics, dropout seeds and Adam's moments."""
-        decoder = self.decoder.variables if self.decoder else []
-        return [*self.trained.variables, *decoder, *self.compiled.optimizer.variables]
+        owners = self.trained, self.decoder, self.schedule, self.compiled.optimizer
+        return [variable for each in owners if each is not None for variable in each.variables]
 
     @contextlib.contextmanager
     def averaged(self) -> Iterator[None]:

@@ -16,7 +16,7 @@ from keras_capsules.layers import (
     PrimaryCapsule,
     Squash,
 )
-from keras_capsules.models.blocks import require_side, smallest_side, truncated_normal
+from keras_capsules.models.blocks import NORB_CROP, require_side, smallest_side, truncated_normal
 from keras_capsules.models.heads.decoders import ReconstructionDecoder
 
 _CIFAR10 = {"crop": 24, "standardize": True, "padding": "same", "leaky": True}
@@ -24,7 +24,7 @@ _CIFAR10 = {"crop": 24, "standardize": True, "padding": "same", "leaky": True}
 PRESETS: dict[str, dict] = {
     "mnist": {},
     "multimnist": {},
-    "smallnorb": {"resize": 48, "crop": 32, "standardize": True, "primary_scale": 1 / 9},
+    "smallnorb": NORB_CROP | {"standardize": True, "primary_scale": 1 / 9},
     "cifar10": _CIFAR10 | {"num_types": 64, "primary_scale": 1 / 9},
     "cifar10_8": _CIFAR10 | {"num_types": 8, "primary_scale": 1 / 9},
 }
