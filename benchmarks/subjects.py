@@ -1,11 +1,15 @@
 """What the speed benchmark times: whole models, and each capsule layer alone."""
 
+import functools
+
 import keras
 import numpy as np
 from keras import layers, ops
 
 import keras_capsules as kc
 from benchmarks import baselines
+from benchmarks.literal_routers import Literal
+from keras_capsules.layers.routers import ROUTERS
 
 SIZES = {28: ((28, 28, 1), 10, "mnist"), 96: ((96, 96, 1), 5, "smallnorb")}
 WITH_DECODER = "entropy_capsnet+decoder"
@@ -38,6 +42,16 @@ def _relength(function):
         return function(length) * x / length
 
     return activation
+
+
+def _joined(make, *arguments):
+    """A layer that gives `[poses, activations]`, with those as one tensor."""
+
+    def call(inputs):
+        poses, activations = make(*arguments)(inputs)
+        return ops.concatenate([poses, ops.expand_dims(activations, -1)], axis=-1)
+
+    return call
 
 
 LAYERS = {
@@ -80,6 +94,14 @@ LAYERS = {
         lambda: kc.HomogeneousCapsule(10),
         lambda: baselines.Homogeneous(10),
     ),
+    **{
+        f"ConvCapsule-{name}": (
+            [(6, 6, 16, 16), (6, 6, 16)],
+            functools.partial(_joined, kc.ConvCapsule, 16, 3, 1, name),
+            functools.partial(_joined, Literal, name, 16),
+        )
+        for name in ROUTERS
+    },
 }
 
 

@@ -7,6 +7,7 @@ import keras_capsules as kc
 from benchmarks import baselines, report, speed
 from benchmarks.measure import read_rows
 from benchmarks.subjects import SIZES, layer_subject
+from keras_capsules.layers.routers import ROUTERS
 from tests.helpers import ROOT, assert_close
 
 
@@ -25,7 +26,12 @@ def test_each_baseline_is_the_size_of_our_model(name, size):
 
 @pytest.mark.parametrize(
     ("name", "order"),
-    [("EntropyVoting", None), ("DepthwiseCapsule", (0, 1, 2, 3)), ("DynamicRouting", (3, 0, 1, 2))],
+    [
+        ("EntropyVoting", None),
+        ("DepthwiseCapsule", (0, 1, 2, 3)),
+        ("DynamicRouting", (3, 0, 1, 2)),
+        *((f"ConvCapsule-{name}", (0, 1, 2, 3)) for name in ROUTERS if name != "random"),
+    ],
 )
 def test_literal_layers_compute_what_ours_do(name, order):
     ours, literal, _, batch = layer_subject(name)

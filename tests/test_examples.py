@@ -47,7 +47,7 @@ def free_port():
 
 
 def test_every_example_has_a_test():
-    others = {"own_images", "transfer", "serve", "several_machines"}
+    others = {"own_images", "own_router", "transfer", "serve", "several_machines"}
     assert {path.stem for path in EXAMPLES.glob("*.py")} == {*LEARNS, *others}
 
 
@@ -65,6 +65,13 @@ def test_data_set_examples_learn(name, example, rng):
     x, y = strokes(64, shape, classes, rng)
     np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
     assert percent(example(name, "data.npz", epochs=epochs)) < 20  # chance is 50 or more
+
+
+def test_own_router_learns_and_so_does_its_control(example, rng):
+    x, y = strokes(64, (8, 8, 1), 2, rng)
+    np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
+    errors = re.findall(r"Test error: ([\d.]+)%", example("own_router", "data.npz", epochs=40))
+    assert [float(each) < 20 for each in errors] == [True, True]
 
 
 def test_own_images(example, tmp_path):

@@ -58,7 +58,7 @@ class ClassCapsule(RoutedLayer):
         whole = ops.Windows(poses[1:3], poses[1:3], (1, 1), "valid")
         self.build_votes(poses, whole, self.num_capsules, self.share_weights)
         if self.coordinates:
-            self.offsets = self._coordinate_offsets(*poses[1:4], self.pose_dim or poses[4])
+            self.offsets = self._coordinate_offsets(poses)
 
     def call(self, inputs: Sequence[Tensor], training: bool = False) -> list[Tensor]:
         return list(self.route(inputs, training)[:2])
@@ -72,7 +72,8 @@ class ClassCapsule(RoutedLayer):
         couplings = keras.ops.transpose(self.route(children).couplings, (0, 2, 1))
         return couplings * keras.ops.ones(self.num_capsules, couplings.dtype)
 
-    def _coordinate_offsets(self, height: int, width: int, types: int, dim: int) -> np.ndarray:
+    def _coordinate_offsets(self, poses: Shape) -> np.ndarray:
+        (height, width, types), dim = poses[1:4], self.pose_dim or poses[4]
         if dim < 2:
             raise ValueError("`coordinates` needs poses of at least 2 values. Set it to 0.")
         side = math.isqrt(dim) if self.transform == "matrix" else 1

@@ -27,9 +27,8 @@ class SpreadSchedule(keras.Layer):
         super().__init__(autocast=False, **kwargs)
         check_counts(steps=steps)
         self.steps, self.start, self.end = steps, start, end
-        self.step = self.add_weight(
-            (), "zeros", "float32", False, False, aggregation="only_first_replica", name="step"
-        )
+        state = {"trainable": False, "autocast": False, "aggregation": "only_first_replica"}
+        self.step = self.add_weight((), "zeros", "float32", name="step", **state)
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if training:

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,14 +19,19 @@ VIEWS = {
     "capsnet": ROUTING | {"activation_maps"},
     "efficient_capsnet": ROUTING,
     "hvc_capsnet": DRAWINGS,
+    "em_capsnet": ROUTING | {"activation_maps"},
+    "vb_capsnet": ROUTING | {"activation_maps"},
+    "sr_capsnet": ROUTING | {"activation_maps"},
+    "pooled_cnn": set(),
+    "deepcaps": ROUTING,
 }
 
 
 @pytest.mark.parametrize("name", kc.list_models())
 def test_explain_draws_what_applies_for_15_classes_and_one_colour_image(name, tmp_path, rng):
     model, decoder = small_model(name, classes=15, channels=3), None
-    if name != "cnn":
-        capsules = model.get_layer("class_capsules").output.shape[1:]
+    if "cnn" not in name:
+        capsules = keras.tree.flatten(model.get_layer("class_capsules").output)[0].shape[1:]
         decoder = kc.ReconstructionDecoder(capsules, model.input_shape[1:], (4,))
     x, names = images_for(model, 1, rng), [rf"$\class {n}$" for n in range(15)]
     wrong = (to_numpy(model(x)).argmax(axis=1) + 1) % 15

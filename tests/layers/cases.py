@@ -6,6 +6,7 @@ import numpy as np
 import keras_capsules as kc
 
 CAPSULES = [(6, 4)]
+POSES = [(3, 2, 2, 4), (3, 2, 2)]
 L2 = {"kernel_regularizer": "l2"}
 
 CASES = {
@@ -14,6 +15,19 @@ CASES = {
     "CapsuleDropout": ({"rate": 0.3, "seed": 1}, CAPSULES),
     "CapsuleLength": ({}, CAPSULES),
     "CapsuleMask": ({}, CAPSULES),
+    "ClassCapsule": ({"num_capsules": 3, "routing": kc.EMRouter(2, 0.5)} | L2, POSES),
+    "ClassCapsule self": ({"num_capsules": 3, "routing": "self", "transform": None}, POSES),
+    "ClassCapsule random": (
+        {"num_capsules": 3, "routing": "random", "share_weights": False},
+        POSES,
+    ),
+    "Conv3DRouting": ({"num_types": 3, "capsule_dim": 2, "iterations": 2} | L2, POSES[:1]),
+    "ConvCapsule": ({"num_types": 3, "kernel_size": 2, "routing": kc.VariationalRouter(2)}, POSES),
+    "ConvCapsule dynamic": (
+        {"num_types": 2, "strides": 2, "padding": "same", "routing": kc.DynamicRouter(2)}
+        | {"transform": "vector", "pose_dim": 3},
+        POSES,
+    ),
     "DepthwiseCapsule": ({"capsule_dim": 4, "kernel_size": (3, 2), "strides": 1} | L2, [(5, 4, 2)]),
     "DynamicRouting": ({"num_capsules": 3, "leaky": True, "use_bias": True} | L2, CAPSULES),
     "DynamicRouting shared": (
@@ -38,7 +52,9 @@ CASES = {
     "PrimaryCapsule 1-D": ({"num_types": 2, "kernel_size": 3, "scale": 0.5} | L2, [(9, 2)]),
     "PrimaryCapsule 2-D": ({"num_types": 2, "kernel_size": (3, 2), "padding": "same"}, [(5, 4, 2)]),
     "PrimaryCapsule 3-D": ({"num_types": 2, "kernel_size": 2, "strides": 1}, [(3, 3, 4, 2)]),
+    "PrimaryPoses": ({"num_types": 2, "kernel_size": 2, "normalization": "type"} | L2, [(5, 4, 2)]),
     "SelfAttentionRouting": ({"num_capsules": 3, "capsule_dim": 5} | L2, CAPSULES),
+    "SpreadSchedule": ({"steps": 5, "end": 0.5}, [(3,)]),
     "Squash": ({}, CAPSULES),
     "TransposeConv3DParent ripple": ({"num_capsules": 3, "ripple": 0.5}, CAPSULES),
     "TransposeConv3DParent": ({"num_capsules": 3, "center": False} | L2, CAPSULES),
@@ -50,7 +66,11 @@ def make(case, **more):
 
 
 def call(layer, inputs):
-    return layer(list(inputs) if len(inputs) > 1 else inputs[0])
+    """The layer's output, with any activations as one more component of their poses."""
+    outputs = layer(list(inputs) if len(inputs) > 1 else inputs[0])
+    if not isinstance(outputs, list):
+        return outputs
+    return keras.ops.concatenate([outputs[0], keras.ops.expand_dims(outputs[1], -1)], axis=-1)
 
 
 def random_inputs(case, batch):

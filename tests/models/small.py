@@ -10,6 +10,11 @@ SMALL = {
     "capsnet": (19, {"num_types": 2}),
     "efficient_capsnet": (14, {}),
     "hvc_capsnet": (19, {}),
+    "em_capsnet": (17, {"filters": 4, "num_types": (2, 2, 2), "iterations": 2}),
+    "vb_capsnet": (17, {"filters": 4, "num_types": (2, 2, 2), "iterations": 2}),
+    "sr_capsnet": (12, {"width": 2, "num_types": 2, "depth": 1}),
+    "pooled_cnn": (12, {"width": 2}),
+    "deepcaps": (20, {"num_types": 2, "iterations": 2}),
 }
 
 
@@ -23,5 +28,5 @@ def images_for(model, count, rng):
 
 
 def loss_for(name):
-    by_length = name in ("capsnet", "efficient_capsnet")
+    by_length = name in ("capsnet", "efficient_capsnet", "em_capsnet", "vb_capsnet", "deepcaps")
     return kc.MarginLoss() if by_length else "sparse_categorical_crossentropy"

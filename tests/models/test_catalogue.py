@@ -11,6 +11,10 @@ from tests.models.small import images_for, loss_for, small_model
 every_model = pytest.mark.parametrize("name", kc.list_models())
 
 
+def trainable(model):
+    return sum(np.prod(each.shape) for each in model.trainable_weights)
+
+
 @pytest.mark.parametrize(
     ("name", "preset", "shape", "classes", "count"),
     [
@@ -26,11 +30,17 @@ every_model = pytest.mark.parametrize("name", kc.list_models())
         ("efficient_capsnet", "multimnist", (36, 36, 1), 10, 154_656),
         ("efficient_capsnet", "smallnorb", (96, 96, 2), 5, 151_664),
         ("hvc_capsnet", None, (28, 28, 1), 10, 1_513_686),
+        ("em_capsnet", "smallnorb", (96, 96, 2), 5, 68_618),
+        ("vb_capsnet", "smallnorb", (96, 96, 2), 5, 68_714),
+        ("sr_capsnet", "smallnorb", (96, 96, 1), 5, 814_960),
+        ("pooled_cnn", "smallnorb", (96, 96, 1), 5, 144_309),
+        ("deepcaps", None, (28, 28, 1), 10, 8_441_920),
+        ("deepcaps", "cifar10", (32, 32, 3), 10, 13_359_424),
     ],
 )
 def test_trainable_parameters(name, preset, shape, classes, count):
     model = kc.create_model(name, shape, classes, preset)
-    assert sum(np.prod(each.shape) for each in model.trainable_weights) == count
+    assert trainable(model) == count
 
 
 @pytest.mark.parametrize(
@@ -40,16 +50,18 @@ def test_trainable_parameters(name, preset, shape, classes, count):
         ("capsnet", (5, 16), (32, 32, 2), 2_665_984),
         ("efficient_capsnet", (10, 16), (28, 28, 1), 1_411_344),
         ("efficient_capsnet", (5, 16), (48, 48, 2), 229_570),
+        ("deepcaps", (10, 32), (28, 28, 1), 58_417),
+        ("deepcaps", (10, 32), (64, 64, 3), 67_571),
     ],
 )
 def test_decoder_parameters(name, capsules, shape, count):
     decoder = kc.create_decoder(name, capsules, shape)
-    assert (decoder.count_params(), decoder.output_shape[1:]) == (count, shape)
+    assert (trainable(decoder), decoder.output_shape[1:]) == (count, shape)
 
 
 @every_model
 def test_shapes(name, rng):
-    options = {"num_types": 1} if name == "capsnet" else {}
+    options = {"num_types": 1} if name in ("capsnet", "deepcaps") else {}
     for shape in (28, 28, 1), (96, 96, 2), (64, 64, 3), (37, 53, 3):
         if name == "entropy_photo" and shape[2] == 2:
             with pytest.raises(ValueError, match="takes grey or RGB images"):
@@ -63,7 +75,7 @@ def test_shapes(name, rng):
 @every_model
 def test_a_tiny_image_works_or_the_error_names_the_true_minimum(name, rng):
     side = 3
-    if name not in ("entropy_compact", "entropy_photo"):
+    if name not in ("entropy_compact", "entropy_photo", "sr_capsnet", "pooled_cnn", "deepcaps"):
         with pytest.raises(ValueError, match=r"at least (\d+)x") as error:
             kc.create_model(name, (3, 3, 1), 2)
         side = int(re.search(r"at least (\d+)x", str(error.value))[1])
