@@ -20,6 +20,7 @@ class Recipe(Settings):
     epochs: Count | None = None
     steps: Count | None = None
     image_budget: Count = 50_000
+    min_epochs: Count = 5
     evaluate_every: Count | None = None
     patience: Count | None = None
     average_last: int = Field(default=0, ge=0)
@@ -88,8 +89,8 @@ class Recipe(Settings):
             raise ValueError(_explain(error)) from None
 
     def total_steps(self, examples: int, steps_per_epoch: int) -> int:
-        """The length of a run. Unless it is set, it is `image_budget` images in 5 to 100 epochs."""
-        automatic = min(max(round(self.image_budget / examples), 5), 100)
+        """The length of a run. By default it is `image_budget` images, in at most 100 epochs."""
+        automatic = min(max(round(self.image_budget / examples), self.min_epochs), 100)
         return self.steps or (self.epochs or automatic) * steps_per_epoch
 
 

@@ -2,6 +2,7 @@
 
 from keras_capsules.config.bases import AS_PUBLISHED, QUICK
 
+_ONE_PASS = QUICK.replace(min_epochs=1, batch_size=32, learning_rate=1e-2)
 _RAJASEGARAN = AS_PUBLISHED.replace(
     epochs=100,
     batch_size=256,
@@ -14,10 +15,10 @@ _RAJASEGARAN = AS_PUBLISHED.replace(
 )
 
 ROUTING_RECIPES = {
-    "quick_em": QUICK.replace(batch_size=32, learning_rate=1e-2, length_loss="spread"),
-    "quick_vb": QUICK.replace(batch_size=32, learning_rate=1e-2, length_loss="softmax"),
+    "quick_em": _ONE_PASS.replace(length_loss="spread"),
+    "quick_vb": _ONE_PASS.replace(length_loss="softmax"),
     "quick_sr": QUICK.replace(image_budget=200_000),
-    "quick_deepcaps": QUICK.replace(batch_size=32, learning_rate=1e-3, decoder_weight=0.0005),
+    "quick_deepcaps": _ONE_PASS.replace(learning_rate=1e-3, decoder_weight=0.0005),
     "hinton_smallnorb": AS_PUBLISHED.replace(
         steps=2_000_000,
         evaluate_every=20_000,
