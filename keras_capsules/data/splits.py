@@ -13,7 +13,7 @@ from keras_capsules.data.images import Survey
 from keras_capsules.data.pixels import PixelScale, check_image_shape, is_dim
 from keras_capsules.tasks.targets import check_targets
 
-SPLITS = ("train", "validation", "test")
+SPLITS = ("train", "validation", "test", "novel")
 
 
 class Batch(NamedTuple):
@@ -112,6 +112,10 @@ class Data:
     """What the source held that was not used."""
     multi_label: bool = False
     """Whether the labels are multi-hot rows whose number of classes the model must find too."""
+    novel: Split | None = None
+    """A second test, of a kind of image that no other split has. Nothing is chosen on it."""
+    caveat: str = ""
+    """What must be said beside any error on this data."""
 
     def __post_init__(self) -> None:
         for name, split in self.splits.items():

@@ -15,11 +15,14 @@ def summary(record: Mapping[str, Any], path: object) -> Iterator[str]:
         yield f"Stopped early, at step {record['last_step']} of {record['steps']}."
     if step := record.get("best_step"):
         yield f"The model is that of step {step}, which had the lowest validation loss."
-    for split in ("validation", "test"):
-        if (error := record[f"{split}_error"]) is not None:
+    test = "Test" if record.get("novel_error") is None else "Familiar test"
+    for split, title in {"validation": "Validation", "test": test, "novel": "Novel test"}.items():
+        if (error := record.get(f"{split}_error")) is not None:
             counts = record.get("scored", {}).get(split)
             on = " ({images:,} scored, {left_out:,} left out)".format(**counts) if counts else ""
-            yield f"{split.capitalize()} error: {error:.2%}{on}"
+            yield f"{title} error: {error:.2%}{on}"
+    if caveat := record.get("caveat"):
+        yield caveat
     if (gap := record.get("calibration_error")) is not None:
         yield f"Calibration error on the test images: {gap:.2%}"
     if errors := record["last_test_errors"]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from keras_capsules._figures import save_figure, save_legend
 from keras_capsules.data import Split
+from keras_capsules.data.splits import SPLITS
 from keras_capsules.hardware import describe_device, library_versions
 from keras_capsules.models.features import FEATURES, has_features
 from keras_capsules.models.temperature import with_temperature
@@ -39,6 +40,7 @@ def first_record(plan: Plan, trainer: Trainer, resumed: Mapping[str, Any]) -> di
         "image_shape": data.image_shape,
         "pixel_scale": data.pixel_scale._replace(dim=train.is_dim())._asdict(),
         "published": data.published,
+        "caveat": data.caveat,
         "framing": data.options.get("framing", "stretch" if train.paths is not None else framing),
         "multi_label": data.multi_label,
         "calibrate": resumed.get("calibrate", False) if resumed else plan.config.recipe.calibrate,
@@ -86,7 +88,7 @@ def finish(fit: Fit, record: dict[str, Any]) -> keras.Model:
         fit.scoring.look()
         if temperature := fit.scoring.temperature() if record["calibrate"] else None:
             model = with_temperature(model, temperature, fit.scoring.kind == "sigmoid")
-        reports = {name: fit.scoring.report(name, temperature) for name in ("validation", "test")}
+        reports = {name: fit.scoring.report(name, temperature) for name in SPLITS[1:]}
         gallery = _gallery(fit.scoring.plan) if has_features(model) else None
     with fit.timed("saving"):
         _save_models(fit, model)
