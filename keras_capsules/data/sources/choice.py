@@ -9,10 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from keras_capsules._checks import check_choice
 from keras_capsules._types import StrPath
 from keras_capsules.config.options import typed
 from keras_capsules.data.images import Framing, Survey, survey
 from keras_capsules.data.listing import visible
+from keras_capsules.data.sources.affine_digits import affine_digits
 from keras_capsules.data.sources.arrays import from_npz, offer_npz
 from keras_capsules.data.sources.files import Listing, from_listing, offer_listing
 from keras_capsules.data.sources.folders import list_folder, list_scored_folder
@@ -20,10 +22,16 @@ from keras_capsules.data.sources.multimnist import multimnist
 from keras_capsules.data.sources.public import from_tfds
 from keras_capsules.data.sources.request import SCORED_FIRST, Offer, Request
 from keras_capsules.data.sources.table import list_table
+from keras_capsules.data.sources.viewpoints import VIEWS, novel_views
 from keras_capsules.data.splits import Data, Split
 from keras_capsules.tasks.targets import check_class_count, check_picked, class_numbers
 
-SAMPLE = "mnist_sample"
+SAMPLE, AFFINE = "mnist_sample", "mnist_affine"
+_VIEWPOINTS = {f"smallnorb_{pose}": pose for pose in VIEWS}
+MADE_FROM = {SAMPLE: "mnist", AFFINE: "mnist"} | dict.fromkeys(_VIEWPOINTS, "smallnorb")
+"""The data set whose presets suit each of these sources."""
+_KINDS = {SAMPLE: "sample", AFFINE: "affine", "multimnist": "multimnist"}
+_KINDS |= dict.fromkeys(_VIEWPOINTS, "viewpoint")
 _SAMPLE_FILE = Path(__file__).parents[1] / "mnist_sample.npz"
 
 _Size = int | tuple[int, int]
@@ -33,6 +41,8 @@ _ARRAYS = {"cameras": int, "classes": _Classes}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "sample": _ARRAYS,
     "multimnist": {"digits": str | Path, "shift": int, "test_pairs": int, "data_dir": str | Path},
+    "affine": {"digits": str | Path, "data_dir": str | Path},
+    "viewpoint": _ARRAYS | {"toys": str | Path, "data_dir": str | Path},
     "folder": _FILES | {"nested": bool},
     ".csv": _FILES,
     ".npz": _ARRAYS,
@@ -46,13 +56,15 @@ def load_data(source: StrPath | None = None, **options: Any) -> Data:
     Args:
         source: A folder of class folders, a `.csv` file of paths and labels, an `.npz` file, a
             tensorflow-datasets name or `"multimnist"`. By default, the bundled 5,000 training and
-            1,000 test MNIST digits.
+            1,000 test MNIST digits. `"smallnorb_azimuth"`, `"smallnorb_elevation"` and
+            `"mnist_affine"` have a `novel` split beside their familiar `test` split.
         **options: `data_dir`, a folder of the original files, spares tensorflow-datasets its
             download. `image_size`, `channels` and `framing` say how image files are decoded, and
             `nested` that a folder's folders are classes whatever they hold. `classes` picks some
             of the classes by name. `cameras=1` keeps smallNORB's
             first camera. `digits` (any source; `"mnist"` by default), `shift` and `test_pairs`
-            shape MultiMNIST.
+            shape MultiMNIST, and `digits` also `"mnist_affine"`. `toys` is an `.npz` of smallNORB
+            with its poses, in place of the download.
 
     >>> data = load_data()
     >>> len(data.train), len(data.test), data.image_shape
@@ -74,8 +86,8 @@ class Source(NamedTuple):
     def find(cls, source: StrPath | None) -> Self:
         name = SAMPLE if source is None else os.fspath(source)
         path = Path(name).expanduser()
-        if name in (SAMPLE, "multimnist"):
-            return cls(name, name.removeprefix("mnist_"))
+        if name in _KINDS:
+            return cls(name, _KINDS[name])
         # A folder called "mnist" that holds only the original files does not hide that name.
         if path.is_dir() and (visible(path)[0] or name not in ("mnist", "smallnorb", "cifar10")):
             return cls(str(path.resolve()), "folder")
@@ -115,11 +127,17 @@ class Source(NamedTuple):
         published = self.kind in ("sample", "tensorflow-datasets")
         if self.kind == "sample":
             data = from_npz(_SAMPLE_FILE)
-        elif self.kind == "multimnist":
+        elif self.kind in ("multimnist", "affine"):
             digits = Source.find(options.get("digits", "mnist"))
             options |= {"digits": digits.name} if "digits" in options else {}
             single = digits.load({"data_dir": data_dir})
-            data, published = multimnist(single, **rest), single.published
+            data = affine_digits(single) if self.kind == "affine" else multimnist(single, **rest)
+            published = single.published
+        elif self.kind == "viewpoint":
+            toys = Source.find(Path(options["toys"])).name if "toys" in options else None
+            options |= {"toys": toys} if toys else {}
+            found = Path(toys) if toys else None, data_dir and data_dir.resolve()
+            data, published = novel_views(_VIEWPOINTS[self.name], *found), not toys
         elif self.has_files:
             data = from_listing(self._listing(options), classes=classes, **rest)
         elif self.kind == ".npz":
@@ -137,14 +155,17 @@ class Source(NamedTuple):
         return data
 
     def offer(self, request: Request, options: Mapping[str, Any]) -> Offer:
-        """The one split that a trained model is scored on."""
-        options = self._checked(options)
+        """The one split that a trained model is scored on. The option `split` may name it."""
+        options = dict(options)
+        wanted, options = options.pop("split", None), self._checked(options)
+        if not (self.has_files or self.kind == ".npz"):
+            return offer_data(self.load(options), request.class_names, wanted)
+        if wanted:
+            raise ValueError(f"`split` is for a data set with a name, and {self.name} is a path.")
         if self.has_files:
             listing = self._listing(options, request)
             name = min({each.split for each in listing.entries}, key=SCORED_FIRST.index)
             return offer_listing(listing.picked(options.get("classes")), name, request)
-        if self.kind != ".npz":
-            return offer_data(self.load(options), request.class_names)
         offer = offer_npz(Path(self.name), request, options.get("classes"))
         return offer._replace(split=_first_cameras(offer.split, options.get("cameras")))
 
@@ -165,16 +186,19 @@ class Source(NamedTuple):
         return checked
 
 
-def offer_data(data: Data, class_names: Sequence[str]) -> Offer:
+def offer_data(data: Data, class_names: Sequence[str], name: str | None = None) -> Offer:
     """The split of loaded data to score, with its classes numbered as in `class_names`."""
-    name = next(name for name in SCORED_FIRST if name in data.splits)
+    if name is not None:
+        check_choice("split", name, [each for each in data.splits if each != "train"])
+    name = name or next(name for name in SCORED_FIRST if name in data.splits)
     split, numbers = data.splits[name], class_numbers(data.class_names, class_names, "The data")
     if split.labels.ndim == 1:
         labels = numbers[split.labels.astype(int)]
     else:
         labels = split.labels @ np.equal.outer(numbers, np.arange(len(class_names)))
     split = dataclasses.replace(split, labels=labels)
-    return Offer(name, split, data.notes, data.published and name != "train")
+    notes = [*data.notes, *filter(None, [data.caveat])]
+    return Offer(name, split, notes, data.published and name != "train")
 
 
 def _picked(data: Data, classes: Sequence[str]) -> Data:

@@ -68,3 +68,12 @@ def from_tfds(
         raise ValueError(f"{name!r} has no labelled 'train' split.")
     names = list(features[label_key].names)
     return Data(train, read("test"), names, read("validation"))
+
+
+def tfds_column(name: str, split: str, key: str) -> np.ndarray:
+    """Another feature of a split that `from_tfds` has read, in the same order."""
+    import tensorflow_datasets as tfds
+
+    only = tfds.decode.PartialDecoding({key: True})
+    arrays: Any = tfds.as_numpy(tfds.builder(name).as_dataset(split, batch_size=-1, decoders=only))
+    return arrays[key]
