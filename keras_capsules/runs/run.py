@@ -132,7 +132,7 @@ class Run:
             data: A split, or any source that `load_data` takes or returns. Of a source, the test
                 split is scored, or else the validation split, or else all of it. By default it
                 is the run's own, with the validation images that the run set aside.
-            **options: As for `load_data`.
+            **options: As for `load_data`, and `split="novel"` to score a source's novel test.
         """
         held = self._held_out(data, options)
         labels, outputs = self._scorer.on_split(held.images)
@@ -170,7 +170,7 @@ class Run:
             return Offer("train", data)
         own = self.config.data
         if isinstance(data, Data):
-            name, offer = data.source, offer_data(data, self.class_names)
+            name, offer = data.source, offer_data(data, self.class_names, options.get("split"))
         elif data is None and own is None:
             raise ValueError("This run was trained on arrays in memory, so give data to score.")
         else:

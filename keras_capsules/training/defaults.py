@@ -8,11 +8,14 @@ import keras
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
 from keras_capsules.data.images import DEFAULT_SIDE
-from keras_capsules.data.sources.choice import SAMPLE, Source
+from keras_capsules.data.sources.choice import MADE_FROM, Source
 from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.catalogue import is_for_photos
 from keras_capsules.models.features import has_features, is_frozen
 from keras_capsules.runs import Run
+
+DISTORTIONS = ("scale", "rotation", "shear", "shift")
+"""A default recipe goes without these where they are what the novel test holds back."""
 
 
 def default_model(data: Data | Source, options: Mapping[str, Any]) -> str:
@@ -22,7 +25,7 @@ def default_model(data: Data | Source, options: Mapping[str, Any]) -> str:
         options = data.options
     else:
         name, found = data.name, data.survey(options)
-    if name in ("mnist", SAMPLE):
+    if "mnist" in (name, MADE_FROM.get(name or "")):
         return "entropy_capsnet"
     if found is None or "cameras" in options or options.get("framing") == "ink":
         return "entropy_compact"

@@ -12,7 +12,7 @@ from keras_capsules._types import StrPath
 from keras_capsules.config import Recipe
 from keras_capsules.config.merge import OWN_MODEL, Config, by_owner, merge
 from keras_capsules.data import Data
-from keras_capsules.data.sources.choice import SAMPLE, Source
+from keras_capsules.data.sources.choice import AFFINE, MADE_FROM, Source
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
 from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.backbones.given import located
@@ -49,7 +49,9 @@ def settle_config(
         raise ValueError("This run trains on arrays in memory: give them to `train` again.")
     found = data if isinstance(data, Data) else Source.find(data or before.data)
     source = found.source if isinstance(found, Data) else found.name
-    data_name, changes = "mnist" if source == SAMPLE else source, by_owner(settings)
+    data_name, changes = MADE_FROM.get(source or "", source), by_owner(settings)
+    if source == AFFINE and recipe is None and not saved:
+        settings = {f"augment.{key}": 0.0 for key in defaults.DISTORTIONS} | dict(settings)
 
     given = earlier.model if earlier else model or (saved.model if saved else None)
     given = given or defaults.default_model(found, changes["data"])

@@ -11,6 +11,7 @@ from keras_capsules._types import StrPath
 from keras_capsules.config import Recipe
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
+from keras_capsules.data.sources.choice import AFFINE
 from keras_capsules.hardware import unused_gpu
 from keras_capsules.models.features import is_frozen
 from keras_capsules.runs import Run, claims, format_1, load_run
@@ -152,6 +153,10 @@ def _advice(plan: Plan, own: bool) -> Iterator[str]:
     """What the user should hear before the time is spent."""
     if own or any(map(callable, plan.config.model_options.values())):
         yield from results.saving_trouble(plan.model)
+    augment = plan.config.recipe.augment
+    distorts = augment.scale or augment.rotation or augment.shear or augment.digit_distortions
+    if plan.config.data == AFFINE and distorts:
+        yield "This recipe distorts the training digits, so the novel ones are not wholly novel."
     if advice := unused_gpu():
         yield advice
     if is_frozen(plan.model) and not plan.head:
