@@ -50,6 +50,7 @@ from keras_capsules.runs import (
     load_pretrained,
     load_run,
 )
+from keras_capsules.studies import Comparison, compare
 from keras_capsules.tasks import Report
 from keras_capsules.training import Devices, TrainingDiverged, train
 from keras_capsules.version import __version__
@@ -62,6 +63,7 @@ __all__ = [
     "CapsuleDropout",
     "CapsuleLength",
     "CapsuleMask",
+    "Comparison",
     "Data",
     "DepthwiseCapsule",
     "Devices",
@@ -90,6 +92,7 @@ __all__ = [
     "__version__",
     "accelerate",
     "analysis",
+    "compare",
     "create_decoder",
     "create_model",
     "decode_image",

@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from keras_capsules._files import csv_writer, write_table
 from keras_capsules.analysis import explain
@@ -12,6 +13,8 @@ from keras_capsules.data.splits import evenly_spread
 from keras_capsules.runs import export_model, load_run
 from keras_capsules.runs.familiarity import UNFAMILIAR
 from keras_capsules.runs.folder import GALLERY
+from keras_capsules.studies import compare
+from keras_capsules.studies.contenders import check_distinct
 from keras_capsules.tasks.targets import answer_scores, answers
 from keras_capsules.training import train
 
@@ -24,6 +27,8 @@ FLAGS = {
     "`overwrite=True`": "--overwrite",
     "`resume=True`": "--resume",
     "`start_from`": "--from",
+    "`split`": "--split",
+    "`seeds`": "--seeds",
     "`data_dir`": "--data-dir",
     "`image_size`": "--image-size",
     '`model="entropy_compact"`': "--model entropy_compact",
@@ -63,7 +68,7 @@ def _complain(message: str, error: BaseException) -> None:
     print(text, file=sys.stderr)
 
 
-def _train(args: Namespace) -> None:
+def _settings(args: Namespace) -> dict[str, Any]:
     flags = {
         "epochs": args.epochs,
         "steps": args.steps,
@@ -71,6 +76,10 @@ def _train(args: Namespace) -> None:
         "data.image_size": args.image_size,
         "data.data_dir": args.data_dir,
     }
+    return dict(args.set) | {key: flags[key] for key in flags if flags[key] is not None}
+
+
+def _train(args: Namespace) -> None:
     train(
         args.data,
         args.model,
@@ -78,7 +87,7 @@ def _train(args: Namespace) -> None:
         args.out,
         args.seed,
         preset=args.preset,
-        settings=dict(args.set) | {key: flags[key] for key in flags if flags[key] is not None},
+        settings=_settings(args),
         start_from=args.start_from,
         resume=args.resume,
         overwrite=args.overwrite,
@@ -86,7 +95,7 @@ def _train(args: Namespace) -> None:
 
 
 def _evaluate(args: Namespace) -> None:
-    options = {"data_dir": args.data_dir} if args.data_dir else {}
+    options = {key: getattr(args, key) for key in ("data_dir", "split") if getattr(args, key)}
     if args.mistakes:
         _check_mistakes_file(args.mistakes)
     print(report := load_run(args.run).evaluate(args.data, **options))
@@ -155,10 +164,25 @@ def _explain(args: Namespace) -> None:
     print(*written, sep="\n")
 
 
+def _compare(args: Namespace) -> None:
+    check_distinct([label for label, _ in args.model])
+    compare(
+        args.data,
+        dict(args.model),
+        args.seeds,
+        args.out,
+        recipe=args.recipe,
+        preset=args.preset,
+        settings=_settings(args),
+        controls=args.control,
+    )
+
+
 COMMANDS = {
     "train": _train,
     "evaluate": _evaluate,
     "predict": _predict,
     "export": _export,
     "explain": _explain,
+    "compare": _compare,
 }

@@ -1,6 +1,7 @@
 """The command's arguments."""
 
 import argparse
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,7 +13,8 @@ from keras_capsules.runs.formats import FORMATS, PIXELS
 from keras_capsules.version import __version__
 
 DATA_HELP = (
-    "class folders, a path,label CSV, an .npz file, a tensorflow-datasets name, or multimnist"
+    "class folders, a path,label CSV, an .npz file, a tensorflow-datasets name, multimnist, "
+    "mnist_affine, smallnorb_azimuth or smallnorb_elevation"
 )
 
 
@@ -34,31 +36,34 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("run", metavar="RUN", help=run_help)
         return sub.add_argument
 
+    def add_settings(add: Any) -> None:
+        add("--preset", metavar="NAME", help="the model's shape for a data set, such as smallnorb")
+        add("--recipe", metavar="NAME|FILE", help=f"a TOML file, or {', '.join(list_recipes())}")
+        add(
+            "--set",
+            type=parse_setting,
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="change the recipe (batch_size=32, augment.flip=true), the model "
+            "(model.num_types=8) or the data (data.channels=1)",
+        )
+        add("--epochs", type=int, metavar="N", help="default: follows the size of the data")
+        add("--steps", type=int, metavar="N", help="the length of the run in batches instead")
+        add(
+            "--patience",
+            type=int,
+            metavar="N",
+            help="stop after N evaluations without a lower validation loss, and keep the best",
+        )
+        add("--image-size", type=int, metavar="N", help="the side to which image files are resized")
+        add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
+
     add = command("train", "train a model and write a run's folder", takes_run=False)
     add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: a bundled MNIST sample)")
     add("--model", metavar="NAME", help=", ".join(list_models()))
-    add("--preset", metavar="NAME", help="the model's shape for a data set, such as smallnorb")
-    add("--recipe", metavar="NAME|FILE", help=f"a TOML file, or {', '.join(list_recipes())}")
-    add(
-        "--set",
-        type=parse_setting,
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="change the recipe (batch_size=32, augment.flip=true), the model "
-        "(model.num_types=8) or the data (data.channels=1)",
-    )
-    add("--epochs", type=int, metavar="N", help="default: follows the size of the data")
-    add("--steps", type=int, metavar="N", help="the length of the run in batches instead")
-    add(
-        "--patience",
-        type=int,
-        metavar="N",
-        help="stop after N evaluations without a lower validation loss, and keep the best model",
-    )
+    add_settings(add)
     add("--seed", type=int, metavar="N", help="default: 0")
-    add("--image-size", type=int, metavar="N", help="the side to which image files are resized")
-    add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
     add("--from", dest="start_from", metavar="RUN", help="start from a run or pretrained model")
     add("--out", metavar="RUN", help="default: a new folder in runs/")
     add("--resume", action="store_true", help="go on from the last checkpoint in --out")
@@ -67,6 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("evaluate", "score a run on images whose classes are known")
     add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: the run's own)")
     add("--data-dir", metavar="DIR", help="a folder of a public data set's original files")
+    add("--split", metavar="NAME", help="novel, for a data set that has one (default: test)")
     add("--mistakes", type=Path, metavar="FILE", help="write the wrong answers there, as CSV")
 
     add = command("predict", "classify images, as CSV on standard output")
@@ -85,7 +91,35 @@ def make_parser() -> argparse.ArgumentParser:
     add("--out", required=True, metavar="DIR")
     add("--compare", action="append", default=[], metavar="RUN", help="add a run's activations")
     add("--overwrite", action="store_true", help="replace earlier plots")
+
+    add = command("compare", "train models over several seeds, and compare them", takes_run=False)
+    add("data", metavar="DATA", help=DATA_HELP)
+    add(
+        "--model",
+        type=parse_contender,
+        action="append",
+        required=True,
+        metavar="NAME[:KEY=VALUE]...",
+        help="give it once for each model. Its own settings follow colons, and so may its "
+        "recipe, preset and label, as in capsnet:model.num_types=8:label=small",
+    )
+    add("--seeds", type=int, default=3, metavar="N", help="the runs of each model (default: 3)")
+    add("--control", action="append", default=[], metavar="LABEL", help="test only against these")
+    add_settings(add)
+    add("--out", required=True, metavar="DIR", help="a comparison that is there is continued")
     return parser
+
+
+def parse_contender(text: str) -> tuple[str, dict[str, Any]]:
+    """Read `NAME:KEY=VALUE:KEY=VALUE` as a label and its settings.
+
+    >>> parse_contender("cnn:model.strides=1,2:label=small")
+    ('small', {'model': 'cnn', 'model.strides': [1, 2]})
+    """
+    name, *parts = re.split(r":(?=[\w.]+=)", text)
+    labels = [part.removeprefix("label=") for part in parts if part.startswith("label=")]
+    settings = dict(parse_setting(part) for part in parts if not part.startswith("label="))
+    return (labels or [text])[-1], {"model": name} | settings
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
