@@ -96,7 +96,7 @@ def compare(
         except ValueError as error:
             error.add_note(f"(In the settings of {contender.label}.)")
             raise
-        release_models()
+    release_models()
     if others := [each.contender.label for each in entries if each.split != entries[0].split]:
         raise ValueError(
             f"{labels[0]} and {others[0]} need the same data options to share a split."

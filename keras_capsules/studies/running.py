@@ -1,7 +1,6 @@
 """One run of a study."""
 
 import contextlib
-import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -38,6 +37,5 @@ def run_once(
 def release_models() -> None:
     """Free the graphs that Keras and TensorFlow have cached, but keep the user's precision."""
     policy = keras.config.dtype_policy()
-    keras.utils.clear_session()
+    keras.utils.clear_session(free_memory=True)
     keras.config.set_dtype_policy(policy)
-    gc.collect()

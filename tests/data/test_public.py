@@ -14,7 +14,8 @@ import keras_capsules as kc
 @pytest.fixture
 def originals(tmp_path, monkeypatch):
     """Writes a builder's files, has it accept them, and keeps its cache out of the home folder."""
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "cache"))
+    # TFDS_DATA_DIR is read once, on import, so setting it here would come too late.
+    monkeypatch.setattr(tfds.core.constants, "DATA_DIR", str(tmp_path / "cache"))
 
     def write(name, content_for):
         builder, infos = tfds.builder_cls(name), {}
@@ -29,13 +30,15 @@ def originals(tmp_path, monkeypatch):
     return write
 
 
-def test_smallnorb_has_both_cameras_or_one(originals):
+def test_smallnorb_has_its_cameras_and_its_poses(originals):
     labels = np.arange(10, dtype="<i4") % 5
     images = (
         np.zeros((10, 2, 96, 96), "uint8")
         + np.uint8(labels[:, None] * 10 + [0, 1])[..., None, None]
     )
-    arrays = {"dat": images, "cat": labels, "info": np.zeros((10, 4), "<i4")}
+    poses = np.zeros((10, 4), "<i4")
+    poses[:, 1], poses[:, 2] = 2 * labels, np.array([30, 16, 4, 6, 0])[labels]
+    arrays = {"dat": images, "cat": labels, "info": poses}
 
     def matrix(filename):
         array = arrays[filename.removesuffix(".mat.gz").rpartition("-")[2]]
@@ -45,6 +48,7 @@ def test_smallnorb_has_both_cameras_or_one(originals):
 
     folder = originals("smallnorb", matrix)
     data = kc.load_data("smallnorb", data_dir=folder)
+    assert (folder / "cache/smallnorb").is_dir()
     assert (data.image_shape, data.num_classes, len(data.test)) == ((96, 96, 2), 5, 10)
     np.testing.assert_array_equal(
         data.train.images[:, 0, 0], data.train.labels[:, None] * 10 + [0, 1]
@@ -53,6 +57,11 @@ def test_smallnorb_has_both_cameras_or_one(originals):
     np.testing.assert_array_equal(one.test.images, data.test.images[..., :1])
     small = kc.load_data("smallnorb", data_dir=folder, image_size=8)
     np.testing.assert_array_equal(small.test.images, data.test.images[:, :8, :8])
+    for name, familiar in ("smallnorb_elevation", {0, 1}), ("smallnorb_azimuth", {0, 2, 4}):
+        views = kc.load_data(name, data_dir=folder)
+        assert set(views.train.labels) == set(views.test.labels) == familiar
+        assert set(views.novel.labels) == set(range(5)) - familiar
+        assert not views.caveat
 
 
 @pytest.mark.parametrize(
