@@ -1,20 +1,16 @@
 """The papers' claims, and what the stored runs say about each."""
 
 import itertools
-import math
 from typing import NamedTuple
 
-from benchmarks.budgets import BUDGETS, SHORT
-from benchmarks.cells import cells_of
-from benchmarks.measure import markdown
 from benchmarks.outcomes import converged, finished_runs, result
+from keras_capsules.studies.papers.budgets import BUDGETS, SHORT
+from keras_capsules.studies.papers.cells import cells_of
+from keras_capsules.studies.results import p_value
+from keras_capsules.studies.tables import markdown
+from keras_capsules.studies.verdicts import CLOSE, LEVEL
 
-HELD, FAILED, CLOSE, UNTESTED = (
-    "held",
-    "did not hold",
-    "too close to call",
-    "not tested at this budget",
-)
+HELD, FAILED, UNTESTED = "held", "did not hold", "not tested at this budget"
 
 
 class Claim(NamedTuple):
@@ -55,13 +51,11 @@ def entropy_claims(table, rows):
 
 
 def compare(better, worse):
-    """Two standard errors of the difference decide."""
     if not all(each.errors for each in (better, worse)):
         return UNTESTED
-    gap = worse.mean - better.mean
-    if abs(gap) <= 2 * math.hypot(better.standard_error, worse.standard_error):
+    if p_value(better, worse) >= LEVEL:
         return CLOSE
-    return HELD if gap > 0 else FAILED
+    return HELD if better.mean < worse.mean else FAILED
 
 
 def verdict(table, claim, budget):
@@ -83,13 +77,12 @@ def reproduction(table):
     rows = []
     for cell in cells:
         short, half = result(cell, "short"), result(cell, "short", half=True)
-        if seeds := len(short.errors) + short.diverged:
+        if short.runs:
             plateau = "yes" if converged(cell, "short") else "no"
-            published = f"{cell.published:.2f}%" if cell.published else ""
-            rows.append([cell.row, published, short, seeds, half, plateau])
+            rows.append([cell.row, cell.published_text, short, short.runs, half, plateau])
     claims = ((claim.sentence, verdict(table, claim, "short")) for claim in claims_of(table))
     lines = [f"- {sentence}: **{found}**.\n" for sentence, found in claims if found != UNTESTED]
-    command = f"`python -m benchmarks.reproduce {table}` trains {steps:,} steps.\n\n"
+    command = f"`keras-capsules reproduce {table}` trains {steps:,} steps.\n\n"
     return command + markdown(header, rows) + "\n" * bool(lines) + "".join(lines)
 
 
@@ -101,5 +94,5 @@ def not_run():
         left = [c for c in cells if not any(finished_runs(c, budget) for budget in BUDGETS)]
         if left:
             count = f"{len(left)} of {len(cells)} rows"
-            lines.append(f"- {count}: `python -m benchmarks.reproduce {table}`\n")
+            lines.append(f"- {count}: `keras-capsules reproduce {table}`\n")
     return "".join(lines)

@@ -4,10 +4,11 @@ import json
 import math
 import statistics
 
-from benchmarks.cells import CELLS
-from benchmarks.claims import CLOSE, FAILED, HELD, UNTESTED, compare
-from benchmarks.measure import markdown
-from benchmarks.outcomes import final_error, finished_runs, mistakes, paired_p_value, result
+from benchmarks.claims import UNTESTED, compare
+from benchmarks.outcomes import finished_runs, result
+from keras_capsules.studies.papers.cells import CELLS
+from keras_capsules.studies.results import p_value
+from keras_capsules.studies.tables import markdown
 
 TITLES = {
     "entropy-1-mnist": "MNIST",
@@ -36,9 +37,8 @@ def last_ten(run):
 def reached(cell, ours):
     """Within two deviations, of the counting error of both figures and the spread of our seeds."""
     published = cell.published / 100
-    deviation = math.hypot(
-        ours.standard_error, math.sqrt(published * (1 - published) / ours.images)
-    )
+    standard_error = max(ours.spread, ours.counting) / math.sqrt(len(ours.errors))
+    deviation = math.hypot(standard_error, math.sqrt(published * (1 - published) / ours.images))
     return ours.mean - published <= 2 * deviation
 
 
@@ -52,7 +52,7 @@ def table():
             if cell.table.startswith("entropy"):
                 figures = (last_ten, lambda run: min(epochs(run)))
                 by_epoch = [f"{result(cell, budget, figure=each).mean:.2%}" for each in figures]
-            published = f"{cell.published:.2f}%" if cell.published else "our control"
+            published = cell.published_text or "our control"
             matched = ("yes" if reached(cell, ours) else "no") if cell.published else ""
             rows.append(
                 [TITLES[cell.table], cell.row, published, f"**{ours}**", len(runs), matched]
@@ -73,16 +73,11 @@ def by_seeds(better, worse):
 
 
 def by_pairs(better, worse):
-    runs = [finished_runs(cell_of(CIFAR10, row), "long") for row in (better, worse)]
-    if not all(runs):
+    first, second = (result(cell_of(CIFAR10, row), "long") for row in (better, worse))
+    if not (first.errors and second.errors):
         return UNTESTED, "needs a long run of each"
-    first, second = (each[0] for each in runs)
-    p, errors = (
-        paired_p_value(mistakes(first), mistakes(second)),
-        [*map(final_error, (first, second))],
-    )
-    found = CLOSE if p >= 0.05 else HELD if errors[0] < errors[1] else FAILED
-    return found, f"{errors[0]:.2%} against {errors[1]:.2%}, paired p = {p:.2g}"
+    evidence = f"{first} against {second}, paired p = {p_value(first, second):.2g}"
+    return compare(first, second), evidence
 
 
 def verdicts():

@@ -5,40 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-import keras_capsules as kc
-from benchmarks.budgets import at_budget
-from benchmarks.cells import cells_of
-from benchmarks.measure import markdown
-from benchmarks.outcomes import stored_runs
+from benchmarks.outcomes import REPRODUCTION
 from keras_capsules._figures import new_figure, save_figure
+from keras_capsules.studies.papers.reproduction import stored_runs
+from keras_capsules.studies.papers.rotation import ANGLES, curve_cells
+from keras_capsules.studies.tables import markdown
 
-ANGLES = (0, 10, 20, 30, 40, 50, 60)
-ROWS = ("entropy_capsnet", "entropy_capsnet, augmented", "cnn", "cnn, augmented")
 PLOT = Path(__file__).parents[1] / "docs" / "images" / "rotation.png"
 
 
-def curve_cells():
-    return [at_budget(cell, "short") for cell in cells_of("entropy-1-mnist") if cell.row in ROWS]
-
-
-def is_on_curve(cell, seed):
-    """By its arguments, because other tables share these runs."""
-    return seed == 0 and any(cell.arguments() == each.arguments() for each in curve_cells())
-
-
-def turned_errors(run):
-    """The test error at each angle, with every other image turned the other way."""
-    from keras_capsules.data.transforms import affine
-
-    test = run.held_out()
-    images, signs = test.images.astype("float32"), np.resize(np.float32([1, -1]), len(test))
-    turned = (np.asarray(affine(images, degrees=angle * signs)) for angle in ANGLES)
-    return [run.evaluate(kc.Split(each, test.labels)).error for each in turned]
-
-
 def curves():
-    runs = {cell.row: stored_runs(cell).get(0, {}).get("turned_errors") for cell in curve_cells()}
-    return {row: json.loads(errors) for row, errors in runs.items() if errors}
+    runs = {cell.row: stored_runs(cell, REPRODUCTION).get(0, {}) for cell in curve_cells()}
+    return {
+        row: json.loads(run["turned_errors"])
+        for row, run in runs.items()
+        if run.get("turned_errors")
+    }
 
 
 def table():

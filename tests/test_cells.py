@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from benchmarks.cells import CELLS
 from keras_capsules.cli.parser import make_parser
 from keras_capsules.data.sources.multimnist import multimnist
+from keras_capsules.studies.papers.cells import CELLS
 from keras_capsules.tasks.objective import choose_objective
 from keras_capsules.training.trainer import Trainer
 from tests.helpers import planned

@@ -8,13 +8,14 @@ from typing import Any
 
 from keras_capsules._files import csv_writer, write_table
 from keras_capsules.analysis import explain
-from keras_capsules.cli.parser import make_parser
+from keras_capsules.cli.parser import parse_arguments
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.runs import export_model, load_run
 from keras_capsules.runs.familiarity import UNFAMILIAR
 from keras_capsules.runs.folder import GALLERY
 from keras_capsules.studies import compare
 from keras_capsules.studies.contenders import check_distinct
+from keras_capsules.studies.papers import reproduction
 from keras_capsules.tasks.targets import answer_scores, answers
 from keras_capsules.training import train
 
@@ -40,7 +41,7 @@ FLAGS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
-    args = make_parser().parse_args(argv)
+    args = parse_arguments(argv)
     try:
         COMMANDS[args.command](args)
     except KeyboardInterrupt as error:
@@ -178,6 +179,19 @@ def _compare(args: Namespace) -> None:
     )
 
 
+def _reproduce(args: Namespace) -> None:
+    cells = reproduction.chosen_cells(args.tables, args.rows)
+    for cell, seed in reproduction.runs_left(cells, args.budget, args.seeds, args.out):
+        # Another process may be working through the same table.
+        if seed not in reproduction.stored_runs(cell, args.out):
+            print(f"keras-capsules train {cell.arguments()} --seed {seed}", flush=True)
+            if not args.list:
+                reproduction.run_cell(cell, seed, args.budget, args.runs, args.out, args.data)
+    if not args.list:
+        print(f"\n{reproduction.cells_table(cells, args.budget, args.out)}")
+        print(f"The results are in {args.out}")
+
+
 COMMANDS = {
     "train": _train,
     "evaluate": _evaluate,
@@ -185,4 +199,5 @@ COMMANDS = {
     "export": _export,
     "explain": _explain,
     "compare": _compare,
+    "reproduce": _reproduce,
 }

@@ -1,16 +1,49 @@
-"""The command's arguments."""
+"""The command's arguments.
+
+The launcher runs this file before the package, and so Keras, is imported. It may therefore import
+only the standard library, and a test keeps the names below equal to the package's own.
+"""
 
 import argparse
+import difflib
 import re
+import runpy
 import tomllib
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from keras_capsules.config import list_recipes
-from keras_capsules.models import list_models
-from keras_capsules.runs import list_pretrained
-from keras_capsules.runs.formats import FORMATS, PIXELS
-from keras_capsules.version import __version__
+PACKAGE = Path(__file__).parents[1]
+PRETRAINED = sorted(record.parent.name for record in PACKAGE.glob("pretrained/*/run.json"))
+MODELS = (
+    "entropy_capsnet",
+    "entropy_compact",
+    "entropy_photo",
+    "cnn",
+    "capsnet",
+    "efficient_capsnet",
+    "hvc_capsnet",
+    "em_capsnet",
+    "vb_capsnet",
+    "sr_capsnet",
+    "pooled_cnn",
+    "deepcaps",
+)
+FORMATS, PIXELS = ("savedmodel", "onnx", "litert"), ("float32", "uint8")
+BUDGETS = ("short", "long", "paper")
+TABLES = (
+    "dilution-1-mnist",
+    "dilution-1-multimnist",
+    "dilution-2-cifar10",
+    "dilution-2-cifar10_8",
+    "dilution-3-cifar10_8",
+    "dilution-4-cifar10_8",
+    "entropy-1-mnist",
+    "entropy-1-smallnorb",
+    "entropy-3-mnist",
+    "entropy-3-smallnorb",
+    "entropy-readings-mnist",
+)
 
 DATA_HELP = (
     "class folders, a path,label CSV, an .npz file, a tensorflow-datasets name, multimnist, "
@@ -18,17 +51,44 @@ DATA_HELP = (
 )
 
 
+_LIKE_A_PATH = r"^[./~]|\\|/$|\.[A-Za-z]+$"
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"error: {message} (see {self.prog} --help)\n")
 
 
+def parse_arguments(argv: Sequence[str] | None = None) -> argparse.Namespace:
+    """Exits after the help, at a usage error, and if a file or folder to read is not there."""
+    args = (parser := make_parser()).parse_args(argv)
+    if message := next(_missing(vars(args)), None):
+        parser.exit(1, f"error: {message}\n")
+    return args
+
+
+def _missing(args: dict[str, Any]) -> Iterator[str]:
+    """A bare word may be the name of a data set or a recipe, so the package must judge that."""
+    for run in filter(None, [args.get("run"), args.get("start_from"), *args.get("compare", ())]):
+        if run not in PRETRAINED and not Path(run).expanduser().exists():
+            hint = [f" Did you mean {n!r}?" for n in difflib.get_close_matches(run, PRETRAINED, 1)]
+            yield f"{run} is not a run, nor a pretrained model: there is no such folder." + "".join(
+                hint
+            )
+    names = filter(None, [args.get("data"), args.get("recipe")])
+    paths = [name for name in names if isinstance(name, Path) or re.search(_LIKE_A_PATH, name)]
+    for path in filter(None, [*paths, args.get("data_dir"), *args.get("paths", ())]):
+        if not Path(path).expanduser().exists():
+            yield f"There is no file or folder at {path}."
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="keras-capsules", description="Capsule networks for Keras 3.")
-    parser.add_argument("--version", action="version", version=__version__)
+    version = runpy.run_path(str(PACKAGE / "version.py"))["__version__"]
+    parser.add_argument("--version", action="version", version=version)
     commands = parser.add_subparsers(dest="command", required=True)
 
-    run_help = f"a run's folder, or a pretrained model: {', '.join(list_pretrained())}"
+    run_help = f"a run's folder, or a pretrained model: {', '.join(PRETRAINED)}"
 
     def command(name: str, summary: str, takes_run: bool = True) -> Any:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -38,7 +98,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     def add_settings(add: Any) -> None:
         add("--preset", metavar="NAME", help="the model's shape for a data set, such as smallnorb")
-        add("--recipe", metavar="NAME|FILE", help=f"a TOML file, or {', '.join(list_recipes())}")
+        add("--recipe", metavar="NAME|FILE", help="a TOML file, or a name such as entropy_voting")
         add(
             "--set",
             type=parse_setting,
@@ -61,7 +121,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     add = command("train", "train a model and write a run's folder", takes_run=False)
     add("data", nargs="?", metavar="DATA", help=f"{DATA_HELP} (default: a bundled MNIST sample)")
-    add("--model", metavar="NAME", help=", ".join(list_models()))
+    add("--model", metavar="NAME", help=", ".join(MODELS))
     add_settings(add)
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--from", dest="start_from", metavar="RUN", help="start from a run or pretrained model")
@@ -81,7 +141,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--familiarity", action="store_true", help="add how like the training images each one is")
 
     add = command("export", "write a run's model for serving")
-    add("--format", choices=list(FORMATS), help="default: by the suffix of --out, or savedmodel")
+    add("--format", choices=FORMATS, help="default: by the suffix of --out, or savedmodel")
     add("--out", required=True, metavar="PATH")
     add("--pixels", choices=PIXELS, default=PIXELS[0], help="the input's type (default: float32)")
     add("--overwrite", action="store_true", help="replace an earlier export")
@@ -107,6 +167,24 @@ def make_parser() -> argparse.ArgumentParser:
     add("--control", action="append", default=[], metavar="LABEL", help="test only against these")
     add_settings(add)
     add("--out", required=True, metavar="DIR", help="a comparison that is there is continued")
+
+    add = command("reproduce", "train the cells of the papers' tables", takes_run=False)
+    add("tables", nargs="+", choices=TABLES, metavar="TABLE", help=", ".join(TABLES))
+    add("--budget", choices=BUDGETS, default="short", help="how long to train (default: short)")
+    add("--rows", nargs="+", default=[], metavar="ROW", help="only these, by their full names")
+    add("--seeds", nargs="+", type=int, default=[], metavar="N", help="only these")
+    add("--list", action="store_true", help="only print the commands that are left to run")
+    add("--data", type=Path, metavar="DIR", help="a folder of mnist.npz and so on, not a download")
+    add(
+        "--runs", type=Path, default="runs/reproduction", metavar="DIR", help="default: %(default)s"
+    )
+    add(
+        "--out",
+        type=Path,
+        default="runs/reproduction.csv",
+        metavar="FILE",
+        help="default: %(default)s",
+    )
     return parser
 
 

@@ -27,11 +27,16 @@ class Result(NamedTuple):
         """From a model's rows. `figure` reads another error than the final one from a row."""
         good = [row for row in rows if row["status"] == "finished"]
         images = int(good[0][f"{split}_images"]) if good else 0
-        errors = [figure(row) if figure else float(row[f"{split}_error"]) for row in good]
+        finals = [float(row[f"{split}_error"]) for row in good]
+        errors = [*map(figure, good)] if figure else finals
         packed = [row.get(wrong_column(split), "") for row in good]
-        stored = good and all(packed) and not figure
+        stored = good and all(packed) and errors == finals
         wrong = np.array([unpacked_mistakes(each, images) for each in packed]) if stored else None
         return cls(errors, len(rows) - len(good), images, wrong)
+
+    @property
+    def runs(self) -> int:
+        return len(self.errors) + self.diverged
 
     @property
     def mean(self) -> float:

@@ -33,6 +33,7 @@ def add_row(path: Path, row: Row) -> None:
     """Write the file anew, so that an interruption leaves it whole."""
     rows = [*(read_rows(path) if path.exists() else ()), row]
     header = [*{key: None for each in rows for key in each}]
+    path.parent.mkdir(parents=True, exist_ok=True)
     write_table(path, header, ([each.get(key) for key in header] for each in rows))
 
 

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from benchmarks import budgets, claims, headlines, outcomes, reproduce, rotation
-from benchmarks.cells import CELLS, cells_of
-from benchmarks.measure import append_row, read_rows
+from benchmarks import claims, headlines, outcomes
 from keras_capsules.cli.parser import make_parser
+from keras_capsules.studies.papers import budgets, rotation
+from keras_capsules.studies.papers.cells import CELLS, cells_of
+from keras_capsules.studies.rows import add_row, packed_mistakes, read_rows
 from keras_capsules.training.fit import Fit
 
 TABLE = "dilution-2-cifar10_8"
@@ -21,9 +22,8 @@ def test_every_table_has_a_budget_and_claims_about_its_own_rows():
         assert all({*each.better, *each.worse} <= rows for each in claims.claims_of(table))
 
 
-def test_rows_that_are_one_model_share_their_runs(tmp_path, capsys):
-    reproduce.main(["entropy-3-mnist", "--list", "--out", str(tmp_path / "none.csv")])
-    commands = capsys.readouterr().out.splitlines()
+def test_rows_that_are_one_model_share_their_runs(command):
+    commands = command("reproduce", "entropy-3-mnist", "--list")[1].splitlines()
     assert len(commands) == 3 * 2 * 4  # models; with augmentation and without; seeds and a half
     for command in commands:
         args = make_parser().parse_args(shlex.split(command)[1:])
@@ -36,7 +36,7 @@ def test_a_run_on_the_rotation_curve_is_turned_whichever_table_asks_for_it():
     assert [rotation.is_on_curve(*each) for each in planned] == [True, False, False, False]
 
 
-def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypatch, rng):
+def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(command, tmp_path, monkeypatch, rng):
     x, y = rng.integers(0, 256, (8, 24, 24, 1)), np.arange(8) % 2
     np.savez(tmp_path / "mnist.npz", x_train=x, y_train=y, x_test=255 - x, y_test=y)
     monkeypatch.setitem(budgets.SHORT, "entropy-1-mnist", budgets.Short(steps=2, seeds=1))
@@ -50,13 +50,14 @@ def test_a_broken_table_goes_on_and_a_finished_one_is_skipped(tmp_path, monkeypa
         return fit(self)
 
     monkeypatch.setattr(Fit, "run", interrupted_once)
-    with pytest.raises(KeyboardInterrupt):
-        reproduce.main(argv)
+    assert command("reproduce", *argv)[0] == 130
     for _ in range(2):
-        reproduce.main(argv)
+        out = command("reproduce", *argv)[1]
     rows = read_rows(tmp_path / "runs.csv")
     assert (trained, [row["steps"] for row in rows]) == ([2, 1, 1], ["2", "1"])
     assert json.loads(rows[0]["turned_errors"])[0] == float(rows[0]["test_error"])
+    assert f"| cnn |  | {float(rows[0]['test_error']):.2%} | 1 |" in out
+    assert list(rows[0]) == list(read_rows(outcomes.REPRODUCTION)[0])
     assert not rows[1]["turned_errors"]  # the half-length run is not on the curve
     for row in rows:
         assert all(row[key] for key in ("seed", "hardware", "seconds", "settings"))
@@ -82,7 +83,7 @@ def test_verdicts(ours, at_half, verdict, tmp_path, monkeypatch):
         for seed, error in enumerate(errors):
             row = {"arguments": budgets.at_budget(cell, "short", half).arguments(), "seed": seed}
             row |= {"status": "finished" if error else "diverged", "test_images": 10_000}
-            append_row(outcomes.REPRODUCTION, row | {"test_error": error, "mean_test_error": None})
+            add_row(outcomes.REPRODUCTION, row | {"test_error": error, "mean_test_error": None})
 
     squash, ci_squash, _ = cells_of(TABLE)
     for cell, errors, half in (squash, [0.25] * 3, 0.25), (ci_squash, ours, at_half):
@@ -92,12 +93,12 @@ def test_verdicts(ours, at_half, verdict, tmp_path, monkeypatch):
     assert claims.verdict(TABLE, next(claims.claims_of(TABLE)), "short") == verdict
     assert (f"CI-squash beats the squash: **{verdict}**" in page) == (verdict != claims.UNTESTED)
     assert "| squash | 16.15% | 25.00% ± 0.00 | 3 | 25.00% | yes |" in page
-    assert f"of 3 rows: `python -m benchmarks.reproduce {TABLE}`" in claims.not_run()
+    assert f"of 3 rows: `keras-capsules reproduce {TABLE}`" in claims.not_run()
 
 
 @pytest.mark.parametrize(
     ("only_ours", "only_theirs", "verdict", "p"),
-    [(2, 12, claims.HELD, "0.013"), (12, 2, claims.FAILED, "0.013"), (4, 10, claims.CLOSE, "0.18")],
+    [(2, 12, claims.HELD, "0.016"), (12, 2, claims.FAILED, "0.016"), (4, 10, claims.CLOSE, "0.18")],
 )
 def test_long_runs_are_paired_on_their_test_images(
     only_ours, only_theirs, verdict, p, tmp_path, monkeypatch
@@ -111,7 +112,20 @@ def test_long_runs_are_paired_on_their_test_images(
         report = kc.Report("ab", np.zeros((1000, 1), int), np.c_[wrong].astype(int))
         row = {"arguments": budgets.at_budget(cell, "long").arguments(), "seed": 0}
         row |= {"status": "finished", "test_images": 1000, "test_error": report.error}
-        row |= {"mean_test_error": None, "wrong": outcomes.packed_mistakes(report)}
-        append_row(outcomes.REPRODUCTION, row)
+        row |= {"mean_test_error": None, "wrong": packed_mistakes(report)}
+        add_row(outcomes.REPRODUCTION, row)
     found, evidence = headlines.by_pairs("power", "squash")
     assert (found, evidence.rpartition(" ")[2]) == (verdict, p)
+
+
+def test_a_new_row_leaves_the_stored_ones_as_they_are(tmp_path):
+    (copy := tmp_path / "runs.csv").write_bytes(before := outcomes.REPRODUCTION.read_bytes())
+    add_row(copy, read_rows(copy)[0])
+    assert copy.read_bytes() == before + before.splitlines(keepends=True)[1]
+
+
+@pytest.mark.parametrize(
+    ("args", "message"), [("--rows cnm", "Did you mean 'cnn'"), ("--seeds 7", "Unknown seed 7")]
+)
+def test_a_choice_that_would_run_nothing_is_refused(args, message, command):
+    assert message in command("reproduce", "entropy-1-mnist", *args.split())[2]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from keras_capsules.studies.papers.cells import Cell
+
 BUDGETS = ("short", "long", "paper")
 LONG_STEPS = 20_000
 """Of a CapsNet run. The entropy paper's long runs are those of its own recipe."""
@@ -27,7 +29,7 @@ SHORT = {
 }
 
 
-def at_budget(cell, budget, half=False):
+def at_budget(cell: Cell, budget: str, half: bool = False) -> Cell:
     """A shortened run keeps the paper's batch and peak rate, and anneals within its own length."""
     if budget != "short" and cell.table.startswith("entropy"):
         return cell.changed({"average_last": 50})  # records every epoch, and changes no weight
@@ -38,11 +40,10 @@ def at_budget(cell, budget, half=False):
     return cell.changed({"steps": steps, **schedule, "evaluate_every": 1000, "average_last": 0})
 
 
-def planned_runs(cell, budget):
+def planned_runs(cell: Cell, budget: str) -> list[tuple[Cell, int]]:
     """`(cell, seed)` pairs. A short cell has one more of half the length, to show its plateau."""
     if budget != "short":  # one paper has five trials, and the other the mean of one run's end
         seeds = (5 if budget == "paper" else 3) if cell.table.startswith("entropy") else 1
         return [(at_budget(cell, budget), seed) for seed in range(seeds)]
-    seeds = range(SHORT[cell.table].seeds)
-    full = [(at_budget(cell, budget), seed) for seed in seeds]
+    full = [(at_budget(cell, budget), seed) for seed in range(SHORT[cell.table].seeds)]
     return [*full, (at_budget(cell, budget, half=True), 0)]
