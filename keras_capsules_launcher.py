@@ -6,11 +6,16 @@ because importing a library should not change its user's settings.
 
 import logging
 import os
+import runpy
 import sys
 import warnings
+from pathlib import Path
 
 
 def main() -> int:
+    # Help and mistakes are answered here, without the seconds that importing Keras takes.
+    parser = runpy.run_path(str(Path(__file__).with_name("keras_capsules") / "cli" / "parser.py"))
+    parser["parse_arguments"]()
     # TensorFlow leaves its faster convolutions off on processors without neural-network extensions.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # Both backends would otherwise take nearly all of a GPU's memory at the start.

@@ -1,5 +1,8 @@
 """Capsule networks for Keras 3."""
 
+from keras_capsules import _keras_first  # noqa: F401
+
+# isort: split
 from keras_capsules import analysis, ops
 from keras_capsules.acceleration import accelerate
 from keras_capsules.config import PAPER_AUGMENTATION, Augmentation, Recipe, get_recipe, list_recipes
