@@ -1,5 +1,8 @@
 """Capsule networks for Keras 3."""
 
+from keras_capsules import _keras_first  # noqa: F401
+
+# isort: split
 from keras_capsules import analysis, ops
 from keras_capsules.acceleration import accelerate
 from keras_capsules.config import PAPER_AUGMENTATION, Augmentation, Recipe, get_recipe, list_recipes
@@ -64,6 +67,7 @@ from keras_capsules.runs import (
     load_pretrained,
     load_run,
 )
+from keras_capsules.studies import Comparison, compare
 from keras_capsules.tasks import Report
 from keras_capsules.training import Devices, TrainingDiverged, train
 from keras_capsules.version import __version__
@@ -77,6 +81,7 @@ __all__ = [
     "CapsuleLength",
     "CapsuleMask",
     "ClassCapsule",
+    "Comparison",
     "Conv3DRouting",
     "ConvCapsule",
     "Data",
@@ -117,6 +122,7 @@ __all__ = [
     "__version__",
     "accelerate",
     "analysis",
+    "compare",
     "create_decoder",
     "create_model",
     "decode_image",

@@ -4,14 +4,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from keras_capsules._files import csv_writer, write_table
 from keras_capsules.analysis import explain
-from keras_capsules.cli.parser import make_parser
+from keras_capsules.cli.parser import parse_arguments
 from keras_capsules.data.splits import evenly_spread
 from keras_capsules.runs import export_model, load_run
 from keras_capsules.runs.familiarity import UNFAMILIAR
 from keras_capsules.runs.folder import GALLERY
+from keras_capsules.studies import compare
+from keras_capsules.studies.contenders import check_distinct
+from keras_capsules.studies.papers import reproduction
 from keras_capsules.tasks.targets import answer_scores, answers
 from keras_capsules.training import train
 
@@ -24,6 +28,8 @@ FLAGS = {
     "`overwrite=True`": "--overwrite",
     "`resume=True`": "--resume",
     "`start_from`": "--from",
+    "`split`": "--split",
+    "`seeds`": "--seeds",
     "`data_dir`": "--data-dir",
     "`image_size`": "--image-size",
     '`model="entropy_compact"`': "--model entropy_compact",
@@ -35,7 +41,7 @@ FLAGS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
-    args = make_parser().parse_args(argv)
+    args = parse_arguments(argv)
     try:
         COMMANDS[args.command](args)
     except KeyboardInterrupt as error:
@@ -63,7 +69,7 @@ def _complain(message: str, error: BaseException) -> None:
     print(text, file=sys.stderr)
 
 
-def _train(args: Namespace) -> None:
+def _settings(args: Namespace) -> dict[str, Any]:
     flags = {
         "epochs": args.epochs,
         "steps": args.steps,
@@ -71,6 +77,10 @@ def _train(args: Namespace) -> None:
         "data.image_size": args.image_size,
         "data.data_dir": args.data_dir,
     }
+    return dict(args.set) | {key: flags[key] for key in flags if flags[key] is not None}
+
+
+def _train(args: Namespace) -> None:
     train(
         args.data,
         args.model,
@@ -78,7 +88,7 @@ def _train(args: Namespace) -> None:
         args.out,
         args.seed,
         preset=args.preset,
-        settings=dict(args.set) | {key: flags[key] for key in flags if flags[key] is not None},
+        settings=_settings(args),
         start_from=args.start_from,
         resume=args.resume,
         overwrite=args.overwrite,
@@ -86,7 +96,7 @@ def _train(args: Namespace) -> None:
 
 
 def _evaluate(args: Namespace) -> None:
-    options = {"data_dir": args.data_dir} if args.data_dir else {}
+    options = {key: getattr(args, key) for key in ("data_dir", "split") if getattr(args, key)}
     if args.mistakes:
         _check_mistakes_file(args.mistakes)
     print(report := load_run(args.run).evaluate(args.data, **options))
@@ -155,10 +165,39 @@ def _explain(args: Namespace) -> None:
     print(*written, sep="\n")
 
 
+def _compare(args: Namespace) -> None:
+    check_distinct([label for label, _ in args.model])
+    compare(
+        args.data,
+        dict(args.model),
+        args.seeds,
+        args.out,
+        recipe=args.recipe,
+        preset=args.preset,
+        settings=_settings(args),
+        controls=args.control,
+    )
+
+
+def _reproduce(args: Namespace) -> None:
+    cells = reproduction.chosen_cells(args.tables, args.rows)
+    for cell, seed in reproduction.runs_left(cells, args.budget, args.seeds, args.out):
+        # Another process may be working through the same table.
+        if seed not in reproduction.stored_runs(cell, args.out):
+            print(f"keras-capsules train {cell.arguments()} --seed {seed}", flush=True)
+            if not args.list:
+                reproduction.run_cell(cell, seed, args.budget, args.runs, args.out, args.data)
+    if not args.list:
+        print(f"\n{reproduction.cells_table(cells, args.budget, args.out)}")
+        print(f"The results are in {args.out}")
+
+
 COMMANDS = {
     "train": _train,
     "evaluate": _evaluate,
     "predict": _predict,
     "export": _export,
     "explain": _explain,
+    "compare": _compare,
+    "reproduce": _reproduce,
 }
