@@ -1,4 +1,4 @@
-"""The convolutional routers as plain float64 loops over one image, sharing no code with the package.
+"""The convolutional routers as float64 loops over one image, sharing no code with the package.
 
 `poses` is `(height, width, types, dim)` and `activations` `(height, width, types)`. A child is
 `(row, column, type)`, and so is a parent. Each dictionary of pairs has a key `(child, parent)`.

@@ -19,6 +19,7 @@ def em_capsnet(
     num_types: tuple[int, int, int] = (8, 16, 16),
     iterations: int = 3,
     sharpness: float = 0.01,
+    spreads: tuple[float, float, float] = (0.3, 0.3, 0.01),
     routing: str | Router | None = None,
 ) -> Tensor:
     """A convolution, primary poses, two capsule convolutions and the classes' activations."""
@@ -39,6 +40,6 @@ def em_capsnet(
         activation_initializer=truncated_normal(3.0),
         name="child_capsules",
     )(x)
-    starts = [None] * 3 if routing else [truncated_normal(each) for each in (0.3, 0.3, 0.01)]
+    starts = [None] * 3 if routing else [truncated_normal(each) for each in spreads]
     routing = routing or EMRouter(iterations, sharpness, name="router")
     return matrix_capsules(x, num_classes, num_types[1:], routing, starts, coordinates=0.16)
