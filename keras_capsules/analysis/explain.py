@@ -1,5 +1,6 @@
 """Every view that applies to a model, as files."""
 
+import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -25,11 +26,15 @@ SHOWN = 8
 """The pictures show this many."""
 
 ARRAYS = "arrays.npz"
-VIEWS = (
-    *("predictions", "mistakes", "heat_maps", "score_terms", "densities", "activation_maps"),
-    *("ordered_activations", "ordered_couplings", "influence", "activation_curves"),
-    *("reconstructions", "dimension_sweep"),
-)
+VIEWS = {
+    "predictions": "scores",
+    "activation_maps": "maps",
+    "dimension_sweep": "sweep",
+    **dict.fromkeys(("score_terms", "densities"), "child_entropy|parent_entropy|divergence"),
+    **dict.fromkeys(("ordered_couplings", "influence", "activation_curves"), "influence"),
+    **{name: name for name in ("mistakes", "heat_maps", "ordered_activations", "reconstructions")},
+}
+"""For each view, a pattern for the array that shows that `explain` has written it."""
 
 View = tuple[str, Any, dict[str, np.ndarray]]
 
@@ -59,7 +64,8 @@ def explain(
         run: The model's run, which adds the nearest training images if it has a gallery.
     """
     out = Path(out)
-    replaced = _replaced_files(out, overwrite)
+    if out.exists() and any(out.iterdir()) and not overwrite:
+        raise FileExistsError(f"{out} is not empty. Give another `out`, or `overwrite=True`.")
     if isinstance(model, Run):
         run, images = model, model.pixels(images)
         model, class_names = run.model, class_names or run.class_names
@@ -76,10 +82,12 @@ def explain(
         *_routing(model, sample),
         *_drawings(model, shown, decoder),
     ]
-    out.mkdir(parents=True, exist_ok=True)
-    for file in replaced:
-        file.unlink()
     arrays: dict[str, Any] = {key: each[key] for *_, each in views for key in each}
+    files = [f"{name}.png" for name, *_ in views]
+    if names != list(class_names):
+        arrays["legend"] = np.array([names, class_names]).T
+        files.append(LEGEND)
+    _make_room(out, [*files, ARRAYS])
     with atomically(out / ARRAYS) as partial:
         np.savez(partial, **arrays)
     for name, figure, _ in views:
@@ -88,19 +96,21 @@ def explain(
     return [*(out / f"{name}.png" for name, *_ in views), *legend, out / ARRAYS]
 
 
-def _replaced_files(out: Path, overwrite: bool) -> list[Path]:
-    """The files of our names in a folder, which only an earlier `explain` may have written."""
-    if out.exists() and any(out.iterdir()) and not overwrite:
-        raise FileExistsError(f"{out} is not empty. Give another `out`, or `overwrite=True`.")
-    names = [*(f"{name}.png" for name in VIEWS), LEGEND, ARRAYS]
-    found = [out / name for name in names if (out / name).exists()]
-    earlier = False
+def _make_room(out: Path, names: Sequence[str]) -> None:
+    """Remove what an earlier `explain` wrote, unless one of the user's files is in the way."""
+    keys, ours = [], []
     if zipfile.is_zipfile(out / ARRAYS):
         with zipfile.ZipFile(out / ARRAYS) as archive:
-            earlier = archive.namelist()[:2] == ["images.npy", "scores.npy"]
-    if found and not earlier:
-        raise FileExistsError(f"{found[0]} is not from an earlier explain. Give another `out`.")
-    return found
+            keys = archive.namelist()
+    if keys[:2] == ["images.npy", "scores.npy"]:
+        signs = {f"{name}.png": sign for name, sign in VIEWS.items()} | {LEGEND: "legend"}
+        ours = [name for name in signs if any(re.match(signs[name], key) for key in keys)]
+        ours.append(ARRAYS)
+    if others := [out / name for name in names if name not in ours and (out / name).exists()]:
+        raise FileExistsError(f"{others[0]} is not from an earlier explain. Give another `out`.")
+    out.mkdir(parents=True, exist_ok=True)
+    for name in ours:
+        (out / name).unlink(missing_ok=True)
 
 
 def _answers(

@@ -8,7 +8,7 @@ import dataclasses
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Manifest:
         return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path | BinaryIO) -> Self:
         with np.load(path, allow_pickle=False) as file:
             return cls(**file)
 

@@ -42,8 +42,7 @@ def check_free(folder: RunFolder, overwrite: bool) -> None:
                 "it, or `overwrite=True` to replace it."
             )
     elif path.exists():
-        # A run that was killed before it wrote its record leaves its lock, and its manifest.
-        ours = (LOCK, MANIFEST, FILE_LIST, START) if (path / LOCK).exists() else ()
+        ours = (LOCK, *_left_behind(folder))
         if not (
             path.is_dir()
             and all(each.name.startswith(PARTIAL) or each.name in ours for each in path.iterdir())
@@ -72,7 +71,8 @@ def claim(folder: RunFolder, resumed: RunFolder | None, overwrite: bool) -> Iter
             _settle(folder)
             shutil.rmtree(folder.replacement.path, ignore_errors=True)
             if not folder.holds_run():
-                (folder.path / START).unlink(missing_ok=True)
+                for name in _left_behind(folder):
+                    (folder.path / name).unlink(missing_ok=True)
         place = resumed or (folder.replacement if folder.holds_run() else folder)
         place.path.mkdir(exist_ok=True)
         try:
@@ -81,16 +81,26 @@ def claim(folder: RunFolder, resumed: RunFolder | None, overwrite: bool) -> Iter
             _settle(folder)
 
 
+def _left_behind(folder: RunFolder) -> tuple[str, ...]:
+    """A run that was killed before it wrote its record leaves its lock, and then its manifest."""
+    with contextlib.suppress(ValueError):
+        if (folder.path / LOCK).exists() and (folder.path / MANIFEST).exists():
+            folder.read_manifest()
+            return START, FILE_LIST, MANIFEST
+    return ()
+
+
 def _settle(folder: RunFolder) -> None:
     """Put a finished replacement in its place. It stays whole, and is what opens, until then."""
     new = folder.replacement
     if not new.is_finished():
         return
+    old = folder.own_files()
     for name in FILES:
         if (new.path / name).exists():
             with atomically(folder.path / name) as partial:
                 shutil.copyfile(new.path / name, partial)
-        else:
+        elif name in old:
             (folder.path / name).unlink(missing_ok=True)
     (new.path / RECORD).unlink()
     shutil.rmtree(new.path)

@@ -1,13 +1,18 @@
-"""How `run.json` recognises a run's data and model. Stored runs depend on these exact texts."""
+"""How `run.json` knows a run's data, model and loss. Stored runs depend on these exact values."""
 
+import math
 import zlib
 from typing import Any
 
 import keras
 import numpy as np
 
+from keras_capsules.config import Recipe
 from keras_capsules.data import Data, Split
+from keras_capsules.data.splits import evenly_spread
 from keras_capsules.models.features import backbone_weights, is_frozen
+from keras_capsules.ops import class_indicators
+from keras_capsules.tasks.objective import Loss, choose_objective
 
 
 def data_contents(data: Data) -> dict[str, str]:
@@ -33,6 +38,24 @@ def architecture(model: keras.Model) -> str:
     frozen = backbone_weights(model) if is_frozen(model) else None  # stored features depend on them
     values = [zlib.crc32(each.numpy().tobytes()) for each in frozen or ()]
     return f"{model.count_params()} parameters, checksum {_checksum((kinds, shapes, *values))}"
+
+
+def loss_sample(loss: Loss, model: keras.Model, recipe: Recipe, train: Split) -> float:
+    """A user's loss on a fixed batch. Its name says too little: every lambda has the same one."""
+    labels = train.targets(evenly_spread(len(train), recipe.batch_size))
+    count, classes = len(labels), model.output_shape[-1]
+    scores = 0.5 + 0.49 * np.sin(np.arange(count * classes, dtype="float32")).reshape(count, -1)
+    labels = class_indicators(labels, classes) if recipe.augment.mixes else labels
+    batch = map(keras.ops.convert_to_tensor, (labels, scores))
+    values = choose_objective(model, recipe, loss).loss(*batch)
+    return float(np.nan_to_num(float(keras.ops.mean(values))))
+
+
+def loss_change(old: float | None, new: float | None) -> str | None:
+    """Words for two such samples that differ by more than rounding, if both are known."""
+    if old is None or new is None or math.isclose(old, new, rel_tol=1e-5):
+        return None
+    return f"the loss is another one. On a fixed batch it gave {old:g} and now gives {new:g}"
 
 
 def _checksum(value: object) -> str:

@@ -2,9 +2,9 @@
 
 import json
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import keras
 import numpy as np
@@ -29,21 +29,10 @@ HISTORY = "history.csv"
 FILE_LIST = "splits.csv"
 CURVES = "curves.png"
 CONFUSION = "confusion.png"
-FILES = (
-    CHECKPOINT,
-    START,
-    STORED_FEATURES,
-    GALLERY,
-    MODEL,
-    DECODER,
-    MANIFEST,
-    HISTORY,
-    FILE_LIST,
-    CURVES,
-    CONFUSION,
-    LEGEND,
-    RECORD,
-)
+TEMPORARY = (CHECKPOINT, START, STORED_FEATURES)
+RESULTS = (MODEL, DECODER, GALLERY, CURVES, CONFUSION, LEGEND)
+"""What a run may write after its last step."""
+FILES = (*TEMPORARY, *RESULTS, MANIFEST, HISTORY, FILE_LIST, RECORD)
 
 REPLACEMENT = ".replacement"
 """The folder inside a run in which the run that overwrites it is trained."""
@@ -63,6 +52,29 @@ class RunFolder(NamedTuple):
 
     def is_finished(self) -> bool:
         return self.holds_run() and self.read_record()["status"] == "finished"
+
+    def own_files(self) -> set[str]:
+        """The names that the run here has written. Any other file is the user's."""
+        if not self.holds_run():
+            return set()
+        record = self.read_record()
+        names = set(record.get("files") or _implied_files(record))
+        return names - {*TEMPORARY} if record["status"] == "finished" else names
+
+    def check_room(self, names: Collection[str]) -> None:
+        """Require that writing those files loses none of the user's."""
+        for name in sorted({*names} - self.own_files()):
+            if (self.path / name).exists():
+                raise FileExistsError(
+                    f"{self.path / name} was not written by a run, and this run needs its name. "
+                    "Move it away."
+                )
+
+    def reserve(self, record: dict[str, Any], names: Collection[str]) -> None:
+        """Add files to the run's record, just before they are written."""
+        self.check_room(names)
+        record["files"] = sorted({*record["files"], *names})
+        self.write_record(record)
 
     def read_record(self) -> dict[str, Any]:
         """`run.json`, which must be one that this package wrote."""
@@ -86,9 +98,9 @@ class RunFolder(NamedTuple):
         with atomically(self.path / RECORD) as partial:
             partial.write_text(text + "\n", "utf-8")
 
-    def read_manifest(self) -> Manifest:
+    def read_manifest(self, opened: BinaryIO | None = None) -> Manifest:
         try:
-            return Manifest.load(self.path / MANIFEST)
+            return Manifest.load(opened or self.path / MANIFEST)
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
             raise ValueError(
                 f"{self.path / MANIFEST} is missing or damaged, so it is unknown which images "
@@ -145,3 +157,19 @@ class RunFolder(NamedTuple):
                 return json.loads(str(file["state"])), best
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is damaged, or from another run: {error}") from error
+
+
+def _implied_files(record: dict[str, Any]) -> list[str]:
+    """The files of a run from before records listed them, as far as its settings tell."""
+    settings, source = record["settings"], Path(record["settings"]["data"] or "")
+    scored = any(record.get(f"{split}_error", 0) is not None for split in ("validation", "test"))
+    written = {
+        MANIFEST: record["format_version"] > 1,
+        FILE_LIST: source.is_absolute() and source.suffix != ".npz",
+        START: record["format_version"] > 1 and settings["start_from"],
+        DECODER: settings["recipe"]["decoder_weight"],
+        CONFUSION: scored and not record.get("multi_label"),
+        LEGEND: False,
+        **dict.fromkeys((GALLERY, STORED_FEATURES), settings["model"] == "entropy_photo"),
+    }
+    return [name for name in FILES if written.get(name, True)]

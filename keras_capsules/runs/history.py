@@ -1,16 +1,18 @@
 """Which images a run, and so its model, has seen."""
 
 import contextlib
+import functools
+import os
 import weakref
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import keras
 
 from keras_capsules.data import Split
 from keras_capsules.data.manifest import EARLIER, Manifest
 from keras_capsules.runs import format_1
-from keras_capsules.runs.folder import RunFolder
+from keras_capsules.runs.folder import MANIFEST, RunFolder
 from keras_capsules.runs.pretrained import find_run
 
 
@@ -26,21 +28,42 @@ class History(NamedTuple):
         return self._replace(manifest=trained)
 
 
-_ORIGINS: weakref.WeakKeyDictionary[keras.Model, History | RunFolder] = weakref.WeakKeyDictionary()
+_ORIGINS: weakref.WeakKeyDictionary[keras.Model, RunFolder | Callable[[], History]] = (
+    weakref.WeakKeyDictionary()
+)
 
 
-def remember(model: keras.Model, folder: RunFolder) -> None:
-    """Tie a model to its run's history, which then outlives any change to the folder."""
+def remember(model: keras.Model, history: History) -> None:
+    """Note what a model has been trained on."""
+    _ORIGINS[model] = lambda: history
+
+
+def tie_to_run(model: keras.Model, folder: RunFolder, record: dict[str, Any]) -> None:
+    """Give a model its run's history, unless it has one. Predicting needs none, so none is read.
+
+    The manifest is held open, so that it is still there after the run is replaced or removed.
+    """
+    if model in _ORIGINS:
+        return
     _ORIGINS[model] = folder
-    with contextlib.suppress(ValueError):  # predicting needs no manifest, and scoring will refuse
-        if folder.read_record()["format_version"] > 1:
-            _ORIGINS[model] = read_history(folder)
+    with contextlib.suppress(OSError):  # format 1 has none; otherwise scoring will refuse
+        file = (folder.path / MANIFEST).open("rb")
+        weakref.finalize(model, file.close)
+        written = os.fstat(file.fileno()).st_mtime_ns
+
+        def read() -> History:
+            if os.fstat(file.fileno()).st_mtime_ns != written:
+                raise ValueError(f"{file.name} has changed. Open the run again.")
+            file.seek(0)
+            return History(folder.read_manifest(file), record["unchecked"])
+
+        _ORIGINS[model] = functools.cache(read) if record["format_version"] > 1 else folder
 
 
 def history_of(model: keras.Model, at_hand: Sequence[Split] = ()) -> History:
     """What a model has seen. That is nothing, unless it came from `train` or from a run."""
-    origin = _ORIGINS.get(model, History(Manifest.of_paths([], "train"), []))
-    return origin if isinstance(origin, History) else read_history(origin, at_hand)
+    origin = _ORIGINS.get(model, lambda: History(Manifest.of_paths([], "train"), []))
+    return origin() if callable(origin) else read_history(origin, at_hand)
 
 
 def read_history(

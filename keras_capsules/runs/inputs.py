@@ -58,13 +58,21 @@ class Reader(NamedTuple):
 
     def _pixels(self, images: Any) -> np.ndarray:
         images = np.asarray(images)
-        one = images.ndim == 2 or (
-            images.ndim == 3 and images.shape[:2] == self.shape[:2] != images.shape[1:]
-        )
-        one |= images.shape == self.shape
-        images = checked_images(images[None] if one else images, "The array")
-        check_images_fit(self.takes, images.shape[1:])
-        return self.scale.read(images, "The array")
+        if not images.size:
+            raise ValueError("No images were given.")
+        one = images.ndim == 2 or images.shape == self.shape
+        if images.ndim == 3 and images.shape[1:] != self.shape[:2]:  # or else they are grey images
+            one |= images.shape[:2] == self.shape[:2] or images.shape[2] == self.shape[2]
+        batch = images[None] if one else images
+        batch = batch[..., None] if batch.ndim == 3 else batch
+        try:
+            check_images_fit(self.takes, batch.shape[1:])
+        except ValueError:
+            raise ValueError(
+                f"The model takes images of shape {self.takes}, with the channels last. The array "
+                f"has shape {images.shape}. Resize it, or give files or Pillow images."
+            ) from None
+        return self.scale.read(checked_images(batch, "The array"), "The array")
 
 
 def _is_array(value: Any) -> bool:

@@ -26,7 +26,7 @@ from keras_capsules.models.views import OUTPUT, view
 from keras_capsules.runs.familiarity import Gallery
 from keras_capsules.runs.folder import DECODER, GALLERY, MODEL, RECORD, RunFolder
 from keras_capsules.runs.format_1 import upgraded
-from keras_capsules.runs.history import history_of, remember
+from keras_capsules.runs.history import history_of, tie_to_run
 from keras_capsules.runs.inference import Scorer, report_on
 from keras_capsules.runs.inputs import Images, Reader
 from keras_capsules.runs.pretrained import PRETRAINED, find_run, list_pretrained
@@ -61,7 +61,7 @@ class Run:
     record: dict[str, Any] = dataclasses.field(repr=False)
 
     def __post_init__(self) -> None:
-        remember(self.model, RunFolder(self.path))
+        tie_to_run(self.model, RunFolder(self.path), self.record)
 
     @property
     def class_names(self) -> list[str]:
@@ -90,7 +90,7 @@ class Run:
     @functools.cached_property
     def gallery(self) -> Gallery | None:
         """The features of the training images, if the run has stored them."""
-        return Gallery.load(self.path / GALLERY) if (self.path / GALLERY).exists() else None
+        return Gallery.load(self.path / GALLERY) if self._has(GALLERY) else None
 
     @functools.cached_property
     def config(self) -> Config:
@@ -100,7 +100,7 @@ class Run:
     @functools.cached_property
     def decoder(self) -> keras.Model | None:
         """The decoder that was trained with the model, if there was one."""
-        return RunFolder(self.path).read_model(DECODER) if (self.path / DECODER).exists() else None
+        return RunFolder(self.path).read_model(DECODER) if self._has(DECODER) else None
 
     def predict(self, images: Images) -> Predictions:
         """Classify one image or several.
@@ -150,6 +150,10 @@ class Run:
         notes = (f"Note: {note}" for note in self.record.get("notes", ()))
         lines = (title, *notes, *summary(self.record, self.path))
         return "<br>".join(map(html.escape, lines))
+
+    def _has(self, name: str) -> bool:
+        """A file that the record does not list is the user's."""
+        return name in self.record.get("files", [name]) and (self.path / name).exists()
 
     @functools.cached_property
     def _scorer(self) -> Scorer:

@@ -13,9 +13,16 @@ from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
 from keras_capsules.hardware import unused_gpu
 from keras_capsules.models.features import is_frozen
-from keras_capsules.runs import Run, claims, format_1, load_run
-from keras_capsules.runs.folder import STORED_FEATURES, RunFolder
-from keras_capsules.runs.history import remember
+from keras_capsules.runs import Run, claims, fingerprints, format_1, load_run
+from keras_capsules.runs.folder import (
+    DECODER,
+    MODEL,
+    RESULTS,
+    STORED_FEATURES,
+    TEMPORARY,
+    RunFolder,
+)
+from keras_capsules.runs.history import History, remember
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks.objective import Loss, choose_objective, restore_loss
 from keras_capsules.training import results
@@ -24,6 +31,7 @@ from keras_capsules.training.devices import Devices, naming_the_batch_size
 from keras_capsules.training.division import divide
 from keras_capsules.training.features import on_stored_features, store_features
 from keras_capsules.training.fit import Fit, TrainingDiverged
+from keras_capsules.training.outputs import planned_files
 from keras_capsules.training.plan import Plan, build_model, fingerprinted, read_data, settle_config
 from keras_capsules.training.progress import Display
 from keras_capsules.training.scoring import Scoring
@@ -92,22 +100,32 @@ def train(
             data = format_1.as_it_was_read(read_data(config, model, earlier, bool(saved)), record)
         built = build_model(config, data, model, earlier, resumed)
         config = fingerprinted(config, data, built)
-        if saved and (change := config.change_from(format_1.allowing(saved, config, built))):
-            raise ValueError(f"Cannot resume {out}: {change}.")
-        if out is not None and record.get("status") == "finished":
+        done = record.get("status") == "finished"
+        loss = loss if done else loss or restore_loss(config.loss)
+        sample = fingerprints.loss_sample(loss, built, config.recipe, data.train) if loss else None
+        if saved:
+            change = config.change_from(format_1.allowing(saved, config, built))
+            if change := change or fingerprints.loss_change(record.get("loss_sample"), sample):
+                raise ValueError(f"Cannot resume {out}: {change}.")
+        if out is not None and done:
             return _shown(load_run(out), display)
         given = earlier.model if earlier else model if isinstance(model, keras.Model) else built
         plan = Plan(config, data, divide(config, data, given, resumed), built)
-        objective = choose_objective(built, config.recipe, loss or restore_loss(config.loss))
+        objective = choose_objective(built, config.recipe, loss)
         trained = on_stored_features(plan) or plan
         trainer = Trainer(trained, objective, devices, record.get("decay_period"))
         callbacks = checked_callbacks(callbacks, plan)
         notes = [*plan.division.notes, *_advice(trained, own=given is model)]
+        files = planned_files(trained)
+        lasting, last = files - {*TEMPORARY}, files & {*RESULTS}
 
         # Train in a locked folder, from its checkpoint if it has one.
         folder = claims.new_folder(built.name) if out is None else RunFolder(Path(out))
         with claims.claim(folder, resumed, overwrite) as place, display, _resumable(folder):
+            folder.check_room(lasting)
+            place.check_room(TEMPORARY)
             record = results.first_record(plan, trainer, record)
+            record |= {"loss_sample": sample, "files": sorted(place.own_files() | (files - last))}
             results.begin(place, plan, record)
             try:
                 with attached(callbacks, trainer) as hooks:
@@ -120,10 +138,14 @@ def train(
                             store_features(plan, trained, place.path / STORED_FEATURES, display)
                     with naming_the_batch_size(trainer.pipeline.batch_size):
                         fit.run()
+                folder.check_room(lasting)  # again, because training can take days
+                place.reserve(record, last)
                 finished = results.finish(fit, record)
             except FloatingPointError:
+                place.reserve(record, last & {MODEL, DECODER})
                 raise TrainingDiverged(results.give_up(fit, record)) from None
-    remember(given, folder)  # it was trained in place
+    for each in given, finished:  # the first was trained in place
+        remember(each, History(plan.division.manifest, plan.division.unchecked))
     return _shown(Run(folder.path, finished, folder.read_record()), display)
 
 

@@ -4,6 +4,7 @@ from PIL import Image
 
 import keras_capsules as kc
 from keras_capsules import analysis
+from keras_capsules.analysis.explain import _make_room
 from tests.helpers import assert_close, to_numpy
 from tests.models.small import images_for, small_model
 
@@ -35,6 +36,8 @@ def test_explain_draws_what_applies_for_15_classes_and_one_colour_image(name, tm
     assert_close(np.load(arrays)["scores"], model(x))
     with pytest.raises(FileExistsError):
         analysis.explain(model, x, tmp_path)
+    _make_room(tmp_path, [])
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("terms", [kc.ops.VotingTerms._fields, ["divergence"]])

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
+from tests.helpers import write_folders
 
 X = np.random.default_rng(0).integers(0, 256, (6, 5, 5, 1)).astype("uint8")
 Y = np.array([0, 1, 2, 2, 1, 0])
@@ -69,10 +70,20 @@ def test_a_pickle_in_an_npz_is_not_run(tmp_path):
 
 def test_labels_that_are_missing_are_named():
     for missing in (None, np.nan, ""):
-        for dtype in (object, None):
+        for dtype in (object, None, str, bytes):
             labels = np.array(["cat", "dog", "cat", "dog", missing, "cat"], dtype)
             with pytest.raises(ValueError, match=r"y_train.*Row 4"):
                 kc.from_arrays(X, labels)
+    with pytest.raises(ValueError, match="Row 4 has None"):
+        kc.from_arrays(X, np.ma.masked_equal([0, 1, 0, 1, 9, 0], 9))
+
+
+def test_a_class_may_be_called_none(tmp_path):
+    names = ["None", "cat"]
+    assert kc.from_arrays(X, names * 3).class_names == names
+    assert kc.load_data(write_folders(tmp_path, names)).class_names == names
+    (tmp_path / "a.csv").write_text("path,label\nNone/0.png,None\ncat/0.png,cat")
+    assert kc.load_data(tmp_path / "a.csv").class_names == names
 
 
 @pytest.mark.parametrize("word", ["val", "valid", "Validation"])

@@ -32,3 +32,10 @@ def test_a_test_split_in_one_folder_that_is_no_class_is_unlabelled(tmp_path):
     write_folders(tmp_path / "test", ["unknown"])
     with pytest.warns(UserWarning, match="no class folders"):
         assert kc.load_data(tmp_path).test is None
+
+
+@pytest.mark.parametrize("place", ["train", "photos", "unzipped/train", "train/train"])
+def test_a_stray_file_beside_class_folders_is_named(place, tmp_path):
+    (write_folders(tmp_path / place) / "stray.png").touch()
+    with pytest.raises(ValueError, match=r"stray\.png is in no class folder"):
+        kc.load_data(tmp_path)

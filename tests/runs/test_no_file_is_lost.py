@@ -5,7 +5,7 @@ import pytest
 
 import keras_capsules as kc
 from keras_capsules.runs import claims
-from tests.helpers import noise, tiny_model, write_folders
+from tests.helpers import ROOT, noise, tiny_model, write_folders
 
 
 def contents(folder):
@@ -48,6 +48,21 @@ def test_explain_replaces_only_its_own_plots(run, tmp_path):
     with pytest.raises(FileExistsError, match="not from an earlier explain"):
         kc.analysis.explain(run, noise(1, run.image_shape)[0], tmp_path, overwrite=True)
     assert (tmp_path / "predictions.png").read_text() == "mine"
+
+
+def test_explain_removes_only_the_views_that_it_wrote(tmp_path):
+    model, (x, _) = tiny_model((6, 6, 1), 2), noise(1)
+    wrong = 1 - model.predict_on_batch(x).argmax(axis=1)
+    first = kc.analysis.explain(model, x, tmp_path, ["cat", "犬"], wrong)
+    (mine := tmp_path / "influence.png").write_text("mine")
+    second = kc.analysis.explain(model, x, tmp_path, overwrite=True)
+    assert {each.name for each in {*first} - {*second}} == {"mistakes.png", "legend.csv"}
+    assert {*tmp_path.iterdir()} == {*second, mine}
+    (tmp_path / "legend.csv").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(FileExistsError, match=r"legend\.csv is not from"):
+        kc.analysis.explain(model, x, tmp_path, ["cat", "犬"], overwrite=True)
+    assert contents(tmp_path) == before
 
 
 def test_the_old_run_stays_until_the_new_one_has_finished(quick):
@@ -104,3 +119,41 @@ def test_a_folder_takes_one_training_at_a_time(quick):
 
     assert quick(callbacks=on_epoch(second_run)).record["status"] == "finished"
     assert len(refused) == 3
+
+
+def test_a_users_file_under_one_of_our_names_is_kept_or_refused(quick, train, tmp_path):
+    folder = quick().path
+    mine = ["legend.csv", "splits.csv", "gallery.npz", "decoder.keras", "start.keras"]
+    assert {each.name for each in contents(folder)} <= {*kc.load_run(folder).record["files"]}
+    for name in mine:
+        (folder / name).write_text("mine")
+    run = quick(overwrite=True)
+    assert run.gallery is run.decoder is None
+    photos = write_folders(tmp_path / "photos")
+    with pytest.raises(FileExistsError, match=r"splits\.csv was not written by a run"):
+        train(photos, tiny_model((12, 12, 3), 2), overwrite=True)
+    assert {(folder / name).read_text() for name in mine} == {"mine"}
+
+
+def test_a_file_that_appears_during_training_is_not_written_over(quick, tmp_path):
+    mine = tmp_path / "run/curves.png"
+    with pytest.raises(FileExistsError, match=r"curves\.png"):
+        quick(callbacks=on_epoch(lambda epoch: mine.write_text("mine")))
+    assert mine.rename(tmp_path / "moved").read_text() == "mine"
+    assert quick(resume=True).record["status"] == "finished"
+
+
+def test_a_run_without_a_list_of_files_loses_only_its_own(quick, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/stored/format_1/folder_run", tmp_path / "run")
+    (folder / "legend.csv").write_text("mine")
+    quick(overwrite=True)
+    assert (folder / "legend.csv").read_text() == "mine"
+    assert not (folder / "splits.csv").exists()
+
+
+def test_a_lock_alone_does_not_make_a_file_ours(quick, tmp_path):
+    (tmp_path / "run").mkdir()
+    for name in (".lock", "start.keras"):
+        (tmp_path / "run" / name).touch()
+    with pytest.raises(FileExistsError, match="not a run"):
+        quick(overwrite=True)

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import warnings
 
@@ -10,6 +11,7 @@ import pytest
 from PIL import Image
 
 import keras_capsules as kc
+from keras_capsules.data.manifest import Manifest
 from keras_capsules.runs.inference import in_batches
 from tests.helpers import assert_close, noise, tiny_model, write_folders
 
@@ -26,6 +28,27 @@ def test_every_form_of_an_image_gets_the_scores_of_its_file(run, tmp_path):
             assert_close(run.predict(form).scores, expected)
         assert_close(run.predict([*forms, path]).scores, np.repeat(expected, 9, axis=0))
     assert_close(run.predict(np.array([str(path)])).scores, expected)
+
+
+@pytest.mark.parametrize(
+    "shape", [(9, 9), (30, 30, 1), (30, 30, 3), (14, 14, 3), (2, 1, 14, 14), (5,)]
+)
+def test_an_array_of_the_wrong_size_is_named_by_its_own_shape(shape, run):
+    with pytest.raises(ValueError, match=rf"\(14, 14, 1\).*has shape {re.escape(str(shape))}"):
+        run.predict(np.zeros(shape, "uint8"))
+
+
+def test_only_scoring_reads_the_manifest(train, monkeypatch):
+    load, reads, (x, y) = Manifest.load, [], noise(20)
+    monkeypatch.setattr(Manifest, "load", lambda file: reads.append(file) or load(file))
+    path = train(data := kc.from_arrays(x, y), tiny_model((6, 6, 1), 2), {"steps": 1}).path
+    run, stale = kc.load_run(path), kc.load_run(path)
+    run.predict(x)
+    assert not reads
+    assert (run.evaluate(data).left_out, run.evaluate(data).left_out, len(reads)) == (18, 18, 1)
+    (path / "manifest.npz").write_text("written over in place")
+    with pytest.raises(ValueError, match="has changed"):
+        stale.evaluate(data)
 
 
 def test_floats_are_read_on_the_scale_of_the_training_images(train, rng):

@@ -13,7 +13,7 @@ from keras import layers
 
 import keras_capsules as kc
 from keras_capsules.training.progress import Display
-from tests.helpers import ROOT, small_digits, tiny_model
+from tests.helpers import ROOT, noise, small_digits, tiny_model
 
 
 def attempt(out, resume=False, data=None, **changes):
@@ -70,6 +70,25 @@ def test_a_resumed_run_equals_an_unbroken_one(accident, unbroken, tmp_path, monk
     assert min(steps) == 6
     np.testing.assert_equal(resumed.model.get_weights(), unbroken.model.get_weights())
     assert (tmp_path / "history.csv").read_text() == (unbroken.path / "history.csv").read_text()
+
+
+def test_a_resumed_run_knows_its_loss_by_more_than_its_name(train):
+    def attempt(weight, **more):
+        def loss(labels, scores):
+            return weight * keras.losses.sparse_categorical_crossentropy(labels, scores)
+
+        data, model = kc.from_arrays(*noise(20)), tiny_model((6, 6, 1), 2)
+        return train(data, model, {"steps": 1}, loss=lambda *pair: loss(*pair), **more)
+
+    def interrupt(logs):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        attempt(1, callbacks=[keras.callbacks.LambdaCallback(on_train_begin=interrupt)])
+    for _ in ("unfinished", "finished"):
+        with pytest.raises(ValueError, match="the loss is another one"):
+            attempt(1.01, resume=True)
+        assert attempt(1, resume=True).record["status"] == "finished"
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ _SUFFIXES = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_MISSING = ("", "nan", "<NA>")
+_MISSING = {"", "nan", "<NA>"}
 """What NumPy and pandas leave of a missing label when they turn it into text."""
 
 
@@ -79,7 +79,9 @@ def offer_npz(path: Path, request: Request, classes: Sequence[str] | None = None
     """The file needs no training images for this."""
     arrays, notes = _read_npz(path)
     key = next((key for key in ("test", "val") if {f"x_{key}", f"y_{key}"} & {*arrays}), "train")
-    images, labels = _checked_pair(key, arrays.get(f"x_{key}"), arrays.get(f"y_{key}"))
+    images, labels = _checked_pair(
+        key, arrays.get(f"x_{key}"), arrays.get(f"y_{key}"), request.class_names
+    )
     if classes is not None:
         picked = np.isin(labels.astype(str), classes)
         notes += other_classes(int((~picked).sum()))
@@ -111,11 +113,16 @@ def _read_npz(path: Path) -> tuple[dict[str, Any], list[str]]:
     return arrays, [f"Not used from {path.name}: {', '.join(others)}."] if others else []
 
 
-def _checked_pair(split: str, images: Any, labels: Any) -> tuple[np.ndarray, np.ndarray]:
+def _checked_pair(
+    split: str, images: Any, labels: Any, known: Sequence[str] = ()
+) -> tuple[np.ndarray, np.ndarray]:
     """One split's images with a channel axis, and its labels as a vector of integers or text."""
     if images is None or labels is None:
         raise ValueError(f"{'x' if images is None else 'y'}_{split} is missing.")
-    images, labels = checked_images(images, f"x_{split}"), _checked_labels(labels, f"y_{split}")
+    images, labels = (
+        checked_images(images, f"x_{split}"),
+        _checked_labels(labels, f"y_{split}", known),
+    )
     if len(images) != len(labels):
         raise ValueError(
             f"x_{split} has {len(images):,} images, but y_{split} has {len(labels):,} labels."
@@ -123,8 +130,11 @@ def _checked_pair(split: str, images: Any, labels: Any) -> tuple[np.ndarray, np.
     return images, labels
 
 
-def _checked_labels(labels: Any, name: str) -> np.ndarray:
-    labels = np.asarray(labels)
+def _checked_labels(labels: Any, name: str, known: Sequence[str]) -> np.ndarray:
+    """`astype(str)` turns None into "None", so in an array of text that must be a `known` class."""
+    as_text = isinstance(labels, np.ndarray) and labels.dtype.kind in "SU"
+    missing = _MISSING | ({"None"} - {*known} if as_text else set())
+    labels = np.asarray(labels.tolist() if np.ma.is_masked(labels) else labels)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim == 2 and labels.dtype.kind in "buif":
@@ -140,9 +150,11 @@ def _checked_labels(labels: Any, name: str) -> np.ndarray:
     values = [each.decode() if isinstance(each, bytes) else each for each in labels.tolist()]
     for row, value in enumerate(values):
         whole = isinstance(value, Real) and float(value).is_integer()
-        if not (whole or (isinstance(value, str) and value.strip() not in _MISSING)):
+        if not (whole or (isinstance(value, str) and value.strip() not in missing)):
             raise ValueError(
                 f"{name} must hold integers, text or one-hot rows, not fractions or missing "
                 f"labels. Row {row} has {value!r}."
+                + " If that is a class, rename it, or give the labels as a list."
+                * (value == "None")
             )
     return labels.astype("int64") if labels.dtype.kind == "f" else np.array(values, str)

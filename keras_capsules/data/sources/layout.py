@@ -34,6 +34,8 @@ def split_folders(
     if nested or not (several or any(visible(each)[0] and not visible(each)[1] for each in named)):
         if not (nested or {class_name(each) for each in folders} <= {*classes}):
             _refuse_unclear_roles(folders)
+            if len(folders) == 1 and visible(folders[0])[0]:
+                class_folders(folders[0])  # names the stray file that made it look like a class
         return {"train": root}, []
     splits = {split_name(each): each for each in named}
     if strays := [each for each in folders if each not in splits.values() and find_images(each)]:
@@ -85,7 +87,7 @@ def _unwrapped(folder: Path, classes: Collection[str]) -> Path:
     if split_name(only) not in ("", split_name(folder)) or only.resolve() == folder.resolve():
         return folder
     inner, images = visible(only)
-    return _unwrapped(only, classes) if inner and not images else folder
+    return _unwrapped(only, classes) if inner and (split_name(only) or not images) else folder
 
 
 def _has_no_labels(split: Path, train: Path) -> bool:
