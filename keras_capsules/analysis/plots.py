@@ -56,9 +56,8 @@ def heat_maps(
             _show(each, nearest.images[row, number])
             name = "/".join(nearest.names[row, number].split("/")[-2:])
             name = name if class_labels([name]) == [name] else ""  # the font may lack its letters
-            each.set_title(
-                f"{literal(name, 18)}\ncosine {nearest.cosines[row, number]:.2f}", size=7
-            )
+            cosine = nearest.cosines[row, number]
+            each.set_title(f"{literal(name, 18)}\ncosine {cosine:.2f}", size=7)
     return figure
 
 
@@ -162,13 +161,12 @@ def _ranks(curves: Curves, title: str, ylabel: str) -> tuple["Figure", Any]:
 
 
 def _lines(axes: Any, x: np.ndarray | None, curves: Curves, **labels: str) -> None:
-    lines = [axes.plot(np.arange(len(y)) + 1 if x is None else x, y)[0] for y in curves.values()]
     names = [literal(name, 48) for name in curves]
-    for line, name in zip(lines, names, strict=True):
-        line.set_label(name)
+    for name, y in zip(names, curves.values(), strict=True):
+        axes.plot(np.arange(len(y)) + 1 if x is None else x, y, label=name)
     axes.set(**labels)
     axes.set_ylim(bottom=0)
-    axes.legend(lines, names, frameon=False)
+    axes.legend(axes.lines, names, frameon=False)
 
 
 def _image_grid(title: str, rows: int, columns: int, row_height: float = 1.3) -> tuple:

@@ -40,21 +40,15 @@ def _narrow(images: Tensor, draw: Tensor) -> Tensor:
     """Squeeze each image by 1 to 7 columns, with an antialiased Lanczos filter."""
     width = images.shape[2]
     identity = ops.eye(width)[..., None]
+    lanczos = {"interpolation": "lanczos3", "antialias": True, "data_format": "channels_last"}
     squeezes = [
-        ops.pad(
-            _resized(identity, (width, width - lost))[..., 0],
-            [(0, 0), (0, lost)],
-        )
-        for lost in range(1, MAX_NARROWING + 1)
+        ops.pad(ops.image.resize(identity, (width, width - n), **lanczos)[..., 0], [(0, 0), (0, n)])
+        for n in range(1, MAX_NARROWING + 1)
     ]
     lost = ops.floor(MAX_NARROWING * draw + 1)
     matrices = ops.take(ops.stack(squeezes), ops.cast(lost, "int32") - 1, axis=0)
     images = ops.einsum("bhwc,bwv->bhvc", images, matrices)
     return affine(images, right=ops.floor(lost / 2) + ops.floor(2 * draw))
-
-
-def _resized(image: Tensor, size: tuple[int, int]) -> Tensor:
-    return ops.image.resize(image, size, "lanczos3", antialias=True, data_format="channels_last")
 
 
 def _erase(images: Tensor, seed: Tensor) -> Tensor:

@@ -39,6 +39,5 @@ def integers(seed: Tensor, key: int, shape: Sequence, low: int, high: int) -> Te
 def normal(seed: Tensor, shape: Sequence, deviation: float) -> Tensor:
     """Normal values around 0."""
     on_jax, random = _backend()
-    return (
-        random.normal(seed, shape) if on_jax else random.stateless_normal(shape, seed)
-    ) * deviation
+    draw = random.normal(seed, shape) if on_jax else random.stateless_normal(shape, seed)
+    return draw * deviation

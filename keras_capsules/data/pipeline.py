@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import itertools
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -92,17 +93,17 @@ class Pipeline:
 
     def steps(self, start: int, stop: int) -> Any:
         """The batches of those training steps. An epoch's last batch is filled from its first."""
-        count = self.batches_per_epoch
+        count, batch = self.batches_per_epoch, self._compiled
         if keras.backend.backend() == "jax":
-            read = functools.partial(self._read, full=True)
-            return _Steps(lambda step: self._compiled(*read(*divmod(step, count))), start, stop)
+            return _Steps(lambda step: batch(*self._read(*divmod(step, count), True)), start, stop)
         import tensorflow as tf
 
-        batch, steps = self._traced_step, tf.data.Dataset.range(start, stop)
         # Nothing needs tuning, and freeing an iterator can wait a minute for the tuner's thread.
         options = tf.data.Options()
         options.autotune.enabled = False
-        batches = steps.map(lambda step: batch(step // count, step % count))
+        batches = tf.data.Dataset.range(start, stop).map(
+            lambda step: batch(step // count, step % count)
+        )
         return batches.prefetch(2).with_options(options)
 
     def traced(self, full: bool, custom: Callable | None = None) -> Callable:
@@ -110,11 +111,12 @@ class Pipeline:
         import tensorflow as tf
 
         on_jax = keras.backend.backend() == "jax"
+        augmented = sys.modules["jax"].jit(self._augmented) if on_jax else self._augmented
 
         def read(epoch: int, position: int) -> list[np.ndarray]:
             images, labels, seed, draw = self._read(int(epoch), int(position), full)
             if on_jax:  # tf.data cannot trace JAX, so it is given the finished images
-                images, labels = self._compiled_augment(images, labels, seed, draw)
+                images, labels = augmented(images, labels, seed, draw)
             return [np.asarray(images, "float32"), np.asarray(labels), seed, draw]
 
         example = read(0, 0)
@@ -125,22 +127,17 @@ class Pipeline:
             parts = tf.numpy_function(read, (epoch, position), [each.dtype for each in example])
             images, labels, seed, draw = map(tf.ensure_shape, parts, shapes)
             if not on_jax:
-                images, labels = self._augmented(images, labels, seed, draw)
+                images, labels = augmented(images, labels, seed, draw)
             return self._packed(tf, custom(images, seed) if custom else images, labels)
 
         return tf.function(batch, autograph=False)
 
     @functools.cached_property
-    def _traced_step(self) -> Callable:
-        return self.traced(full=True)
-
-    @functools.cached_property
     def _compiled(self) -> Callable:
-        return _jit(lambda *parts: self._packed(ops, *self._augmented(*parts)))
-
-    @functools.cached_property
-    def _compiled_augment(self) -> Callable:
-        return _jit(self._augmented)
+        """What `steps` makes a batch with. It is traced once, however often `steps` is called."""
+        if keras.backend.backend() != "jax":
+            return self.traced(full=True)
+        return sys.modules["jax"].jit(lambda *parts: self._packed(ops, *self._augmented(*parts)))
 
     def _shuffled(self, epoch: int) -> np.ndarray:
         if not self.split.training:
@@ -204,12 +201,6 @@ class _Steps(keras.utils.PyDataset):
 
     def __getitem__(self, index: int) -> tuple:
         return self.batch(self.numbers[index])
-
-
-def _jit(function: Callable) -> Callable:
-    import jax
-
-    return jax.jit(function)
 
 
 def _fitted(settings: Augmentation, images: np.ndarray) -> Augmentation:

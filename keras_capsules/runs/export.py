@@ -52,11 +52,8 @@ def export_model(
         The largest difference from the Keras model's scores that the check saw.
     """
     if isinstance(model, Run):
-        pad, class_names, model = (
-            model.framing == "pad",
-            class_names or model.class_names,
-            model.model,
-        )
+        pad, class_names = model.framing == "pad", class_names or model.class_names
+        model = model.model
     else:
         pad = has_features(model)
     check_choice("pixel type", pixels, PIXELS)

@@ -15,7 +15,7 @@ from keras_capsules.data import Data, Split
 from keras_capsules.data.manifest import Manifest
 from keras_capsules.data.partition import draw
 from keras_capsules.data.sources.choice import SAMPLE, Source
-from keras_capsules.data.sources.folders import read_files
+from keras_capsules.data.sources.files import read_files
 from keras_capsules.runs.fingerprints import contents
 from keras_capsules.runs.folder import FILE_LIST, RunFolder
 from keras_capsules.tasks.scores import declared_scores
@@ -124,7 +124,7 @@ def _file_list(folder: RunFolder) -> list[dict[str, str]]:
         return []
     with (folder.path / FILE_LIST).open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    quoted = (row for row in rows if as_text(row["path"][1:]) == row["path"])
-    for row in quoted:
-        row["path"] = row["path"][1:]
+    for row in rows:
+        if as_text(row["path"][1:]) == row["path"]:
+            row["path"] = row["path"][1:]
     return rows

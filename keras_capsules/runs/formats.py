@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,6 @@ import numpy as np
 from keras_capsules.runs.resizing import framed
 
 Predict = Callable[[np.ndarray], np.ndarray]
-
 
 PIXELS = ("float32", "uint8")
 
@@ -118,14 +118,11 @@ def _is_savedmodel(path: Path) -> bool:
     return "saved_model.pb" in files and not strays and _has_names(path / "saved_model.pb")
 
 
-def _is_file_with(signature: bytes) -> Callable[[Path], bool]:
-    def check(path: Path) -> bool:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return signature in file.read(16) and _has_names(path)
-
-    return check
+def _is_file_with(signature: bytes, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return signature in file.read(16) and _has_names(path)
 
 
 def _has_names(file: Path) -> bool:
@@ -144,16 +141,12 @@ class Format(NamedTuple):
     """The modules that it takes."""
 
 
+_is_onnx, _is_litert = partial(_is_file_with, b"tf2onnx"), partial(_is_file_with, b"TFL3")
+
 FORMATS = {
     "savedmodel": Format(_write_savedmodel, _load_savedmodel, _is_savedmodel),
-    "onnx": Format(
-        _write_onnx, _load_onnx, _is_file_with(b"tf2onnx"), (".onnx",), ("tf2onnx", "onnxruntime")
-    ),
+    "onnx": Format(_write_onnx, _load_onnx, _is_onnx, (".onnx",), ("tf2onnx", "onnxruntime")),
     "litert": Format(
-        _write_litert,
-        _load_litert,
-        _is_file_with(b"TFL3"),
-        (".tflite", ".litert"),
-        ("ai_edge_litert",),
+        _write_litert, _load_litert, _is_litert, (".tflite", ".litert"), ("ai_edge_litert",)
     ),
 }

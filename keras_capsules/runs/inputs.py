@@ -38,12 +38,10 @@ class Reader(NamedTuple):
                 if not (found := find_images(Path(item))):
                     raise ValueError(f"There are no images in {item}.")
                 items += found
+            elif _is_array(item) or isinstance(item, list):
+                items.extend(self._pixels(item))
             else:
-                items += (
-                    list(self._pixels(item))
-                    if _is_array(item) or isinstance(item, list)
-                    else [item]
-                )
+                items.append(item)
         if not items:
             raise ValueError("No images were given.")
         return items

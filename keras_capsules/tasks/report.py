@@ -47,7 +47,7 @@ class Report:
         **about: Any,
     ) -> Self:
         """Judge scores against class numbers or multi-hot rows."""
-        scores = np.asarray(scores)
+        scores = keras.ops.convert_to_numpy(scores)
         present = keras.ops.convert_to_numpy(class_indicators(labels, scores.shape[1])) > 0
         if multi_label:
             chosen = answers(scores, multi_label)
@@ -77,11 +77,9 @@ class Report:
         """The path, the label, the answer and its score of each mistake, the surest first."""
         rows, names = self._wrong_rows, self.class_names
         scores = np.zeros(len(rows)) if self.scores is None else self.scores[rows]
-        words = (
-            [named_classes(row, names) for row in each[rows]]
-            for each in (self.labels, self.predictions)
-        )
-        table = zip(self.wrong, *words, (round(float(each), 6) for each in scores), strict=True)
+        true = [named_classes(row, names) for row in self.labels[rows]]
+        given = [named_classes(row, names) for row in self.predictions[rows]]
+        table = zip(self.wrong, true, given, (round(float(s), 6) for s in scores), strict=True)
         return sorted(table, key=lambda row: -row[-1])
 
     @property
@@ -131,10 +129,8 @@ class Report:
         """Counts among those classes, with true classes as rows and predicted ones as columns."""
         if self.multi_label:
             raise ValueError("Images with any number of labels have no confusion matrix.")
-        hits, spurious = (
-            _among(self.labels, self.predictions),
-            ~_among(self.predictions, self.labels),
-        )
+        hits = _among(self.labels, self.predictions)
+        spurious = ~_among(self.predictions, self.labels)
         true = np.concatenate([self.labels[hits], self.labels[~hits]])
         given = np.concatenate([self.labels[hits], self.predictions[spurious]])
         return (true == np.c_[classes]).astype(int) @ (given == np.c_[classes]).T

@@ -102,11 +102,7 @@ class Fit(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.in_period.close()
-        trainer, total, patience = (
-            self.trainer,
-            self.trainer.total_steps,
-            self.trainer.recipe.patience,
-        )
+        trainer, recipe, total = self.trainer, self.trainer.recipe, self.trainer.total_steps
         row = {
             "step": self.step,
             "epoch": round(self.step / trainer.pipeline.batches_per_epoch, 2),
@@ -116,15 +112,13 @@ class Fit(keras.callbacks.Callback):
         with self.timed("scoring"), trainer.averaged():
             self.scoring.look()
             self.history.append(row := row | self.scoring.validation())
-            among_last = (
-                math.ceil((total - self.step) / trainer.period) < trainer.recipe.average_last
-            )
-            if among_last and (test := self.scoring.report("test")):
+            periods_left = math.ceil((total - self.step) / trainer.period)
+            if periods_left < recipe.average_last and (test := self.scoring.report("test")):
                 self.last_test_errors.append(test.error)
-            if patience and self.best is row:
+            if recipe.patience and self.best is row:
                 self.best_weights = self.scoring.weights
             self._tell_callbacks(epoch, logs, row)
-        stalled = patience and self.history.index(self.best) + patience < len(self.history)
+        stalled = recipe.patience and self.best not in self.history[-recipe.patience :]
         trainer.compiled.stop_training |= bool(stalled or trainer.model.stop_training)
         with self.timed("saving"):
             rows = ([each.get(column) for column in row] for each in self.history)

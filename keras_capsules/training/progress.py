@@ -19,13 +19,8 @@ class Display(Progress):
     def __init__(self, verbose: bool) -> None:
         console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
         console.quiet = not verbose
-        columns = (
-            "{task.description}",
-            MofNCompleteColumn(),
-            BarColumn(),
-            TimeRemainingColumn(),
-            "left",
-        )
+        bar = MofNCompleteColumn(), BarColumn(), TimeRemainingColumn()
+        columns = "{task.description}", *bar, "left"
         super().__init__(*columns, console=console, transient=True, disable=not console.is_terminal)
         self.task = self.add_task("step", total=None, visible=False)
 

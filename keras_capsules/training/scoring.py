@@ -37,9 +37,7 @@ class Scoring:
             return None
         (labels, scores, _), data = self._result(split), self.plan.data
         if temperature:
-            scores = keras.ops.convert_to_numpy(
-                tempered(scores, temperature, self.kind == "sigmoid")
-            )
+            scores = tempered(scores, temperature, self.kind == "sigmoid")
         return report_on(held, data.class_names, labels, scores, self.kind, data.multi_label)
 
     def temperature(self) -> float | None:

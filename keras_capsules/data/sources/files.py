@@ -40,9 +40,8 @@ class Listing(NamedTuple):
             for each in self.entries
         )
         kept = [each for each in cut if each.labels]
-        return Listing(
-            self.source, kept, [*self.notes, *other_classes(len(self.entries) - len(kept))]
-        )
+        notes = [*self.notes, *other_classes(len(self.entries) - len(kept))]
+        return Listing(self.source, kept, notes)
 
 
 def from_listing(
@@ -67,9 +66,9 @@ def from_listing(
     whole = _decoded(listing, class_names, several, image_size, channels, framing)
     owners = np.array([each.split for each in entries])
     splits = {name: whole.subset(np.flatnonzero(owners == name)) for name in set(owners)}
-    train, test, validation = splits["train"], splits.get("test"), splits.get("validation")
+    train, test = splits["train"].for_training(), splits.get("test")
     return Data(
-        train.for_training(), test, class_names, validation, notes=notes, multi_label=several
+        train, test, class_names, splits.get("validation"), notes=notes, multi_label=several
     )
 
 

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from keras_capsules.data.listing import find_images
-from keras_capsules.data.sources.files import Entry, Listing, read_files
+from keras_capsules.data.sources.files import Entry, Listing
 from keras_capsules.data.sources.layout import class_folders, class_name, split_folders
 from keras_capsules.data.sources.request import SCORED_FIRST, Request
-
-__all__ = ["list_folder", "list_scored_folder", "read_files"]
 
 
 def list_folder(root: Path, nested: bool = False) -> Listing:

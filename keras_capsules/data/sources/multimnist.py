@@ -83,9 +83,8 @@ class PairedSplit(Split):
 
     def _placed(self, digits: np.ndarray, shifts: np.ndarray) -> np.ndarray:
         margin = (PADDING + self.shift,) * 2
-        padded = np.pad(
-            np.asarray(self.images[digits], "float32"), [(0, 0), margin, margin, (0, 0)]
-        )
+        images = np.asarray(self.images[digits], "float32")
+        padded = np.pad(images, [(0, 0), margin, margin, (0, 0)])
         windows = np.lib.stride_tricks.sliding_window_view(padded, self.image_shape, (1, 2, 3))
         rows, columns = (self.shift - shifts).T
         return windows[np.arange(len(digits)), rows, columns, 0]
