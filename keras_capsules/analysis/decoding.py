@@ -6,6 +6,7 @@ import numpy as np
 from keras_capsules.analysis.capsules import layer_outputs
 from keras_capsules.analysis.running import in_batches, takes_a_run
 from keras_capsules.models.views import OUTPUT
+from keras_capsules.tasks.targets import answers
 
 SWEEP = np.linspace(-0.25, 0.25, 11)
 
@@ -33,7 +34,7 @@ def dimension_sweep(
 def _predicted_capsules(model: keras.Model, images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The class capsules, and a mask that keeps the predicted one."""
     capsules, scores = layer_outputs(model, images, "class_capsules", OUTPUT)
-    return capsules, (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]))[..., None]
+    return capsules, answers(scores, multi_label=False)[..., None]
 
 
 def _draw(decoder: keras.Model, masked: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ that of its pixels survives another file format, and that of its file another si
 import dataclasses
 import hashlib
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -51,8 +52,7 @@ class Manifest:
     @classmethod
     def _of_split(cls, name: str, split: Split) -> Self:
         count, labels = len(split.labels), split.labels
-        chunks = (np.asarray(split.images[start : start + 256]) for start in range(0, count, 256))
-        pixels = np.fromiter((_pixel_hash(each) for chunk in chunks for each in chunk), "uint64")
+        pixels = np.fromiter(map(_pixel_hash, chain.from_iterable(split.chunks())), "uint64")
         files = pixels if split.file_hashes is None else split.file_hashes
         targets = labels if labels.ndim == 1 else [content_hash(row.tobytes()) for row in labels]
         return cls(
@@ -101,9 +101,13 @@ class Manifest:
 
     def disputed(self) -> np.ndarray:
         """Which images have a copy under another class."""
-        twins, lowest = self.twins(), np.full(len(self), np.iinfo("uint64").max, "uint64")
-        np.minimum.at(lowest, twins, self.targets)
-        return np.isin(twins, twins[self.targets != lowest[twins]])
+        return in_several_classes(self.twins(), self.targets)
+
+
+def in_several_classes(numbers: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Which images share their number with an image of another class."""
+    _, first, inverse = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.isin(numbers, numbers[targets != targets[first][inverse]])
 
 
 def _pixel_hash(image: np.ndarray) -> int:

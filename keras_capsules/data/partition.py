@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_capsules.data.manifest import EARLIER, Manifest
+from keras_capsules.data.manifest import EARLIER, Manifest, in_several_classes
 from keras_capsules.data.splits import SPLITS, Split
 
 NAMED = 6
@@ -66,8 +66,8 @@ def with_validation(
     drawn = np.zeros(len(manifest), bool)
     twins = train.twins() if groups is None else _joined(train.twins(), groups)
     # A draw from each class would take too much if images or groups have several classes.
-    pairs = np.unique(np.stack([twins.astype("uint64"), train.targets]), axis=1)
-    mixed = multi_hot is not None or (groups is not None and pairs.shape[1] > len(np.unique(twins)))
+    across = groups is not None and in_several_classes(twins, train.targets).any()
+    mixed = across or multi_hot is not None
     chosen = draw(train.targets * (not mixed), share, seed, twins, barred)
     classes = (train.targets == each for each in np.unique(train.targets))
     for members in classes if multi_hot is None else multi_hot.T > 0:
@@ -120,17 +120,18 @@ def held_out(
         reasons["they are copies of validation images"] = listed.among(copies)
 
     places = np.arange(len(listed)) if split.paths is None else split.paths
-    kept, left_out, notes = np.full(len(listed), wanted), 0, []
+    kept, notes = np.full(len(listed), wanted), []
+    given = int(kept.sum())
     for reason, marked in reasons.items():
         if count := int((marked := marked & kept).sum()):
             notes.append(
                 f"Left out of the score: {count:,} of the {'given' if name == 'all' else name} "
                 f"images, because {reason} ({_some(places[marked])})."
             )
-        kept, left_out = kept & ~marked, left_out + count
+        kept &= ~marked
     rows = np.flatnonzero(kept)
     images = dataclasses.replace(split if kept.all() else split.subset(rows), training=False)
-    return HeldOut(name, images, rows, left_out, notes)
+    return HeldOut(name, images, rows, given - len(rows), notes)
 
 
 def disputes(listed: Manifest) -> list[str]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -85,11 +85,16 @@ class Split:
         """The same examples, shuffled in each epoch."""
         return dataclasses.replace(self, training=True)
 
+    def chunks(self) -> Iterator[np.ndarray]:
+        """All of `images`, a few at a time, because they may not fit in memory."""
+        for start in range(0, len(self.labels), 256):
+            yield np.ascontiguousarray(self.images[start : start + 256])
+
     def checksum(self) -> str:
         """Changes when any pixel or label does."""
         total = zlib.crc32(self.labels.astype("int64").tobytes())
-        for start in range(0, len(self.labels), 256):
-            total = zlib.crc32(np.ascontiguousarray(self.images[start : start + 256]).data, total)
+        for chunk in self.chunks():
+            total = zlib.crc32(chunk.data, total)
         return f"{total:08x}"
 
 

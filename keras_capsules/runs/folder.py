@@ -111,15 +111,11 @@ class RunFolder(NamedTuple):
         """Also lists the files among its images, for people to read."""
         with atomically(self.path / MANIFEST) as partial:
             manifest.save(partial)
-        files = manifest.part(*SPLITS)
-        if len(files := files[files.paths != ""]):
-            parts = (each.labels for each in data.splits.values() if each.paths is not None)
-            labels = [
-                named_classes(row, data.class_names)
-                for each in parts
-                for row in listed_classes(each)
-            ]
-            rows = zip(files.paths, labels, files.splits, strict=True)
+        listed = manifest.part(*SPLITS)
+        labels = (row for each in data.splits.values() for row in listed_classes(each.labels))
+        table = zip(listed.paths, labels, listed.splits, strict=True)
+        rows = [(path, named_classes(row, data.class_names), to) for path, row, to in table if path]
+        if rows:
             write_table(self.path / FILE_LIST, ("path", "label", "split"), rows)
 
     def write_model(self, name: str, model: keras.Model) -> None:

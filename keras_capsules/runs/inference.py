@@ -77,6 +77,6 @@ def report_on(
 ) -> Report:
     """Judge the scores of held-out images."""
     places = held.rows if held.images.paths is None else held.images.paths
-    about: dict[str, Any] = {"split": held.name, "left_out": held.left_out, "notes": held.notes}
-    about |= {"probabilities": kind in PROBABILITIES, "multi_label": multi_label}
-    return Report.of(class_names, labels, scores, paths=np.resize(places, len(labels)), **about)
+    paths, probabilities = np.resize(places, len(labels)), kind in PROBABILITIES
+    about = {"split": held.name, "left_out": held.left_out, "notes": held.notes, "paths": paths}
+    return Report.of(class_names, labels, scores, probabilities, multi_label, **about)

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import html
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -202,13 +201,13 @@ class Run:
             raise ValueError(f"There is nothing new to score. {why} Give other data.")
         if self._reader.scale.dim and not held.images.is_dim():
             raise ValueError("The run trained on pixels below 2, but these run from 0 to 255.")
-        extra: Sequence[str] = [*notes, *(() if published else unchecked)]
+        notes = [*held.notes, *notes, *(() if published else unchecked)]
         if name != "validation" and (count := int(set_aside[held.rows].sum())) and not published:
             if name == "all" and count == len(held.rows):
                 name = "validation"
             else:
-                extra = [*extra, f"{count:,} of the scored images are the run's validation images."]
-        return held._replace(name=name, notes=[*held.notes, *extra])
+                notes.append(f"{count:,} of the scored images are the run's validation images.")
+        return held._replace(name=name, notes=notes)
 
 
 def load_run(path: StrPath) -> Run:

@@ -109,8 +109,7 @@ def class_weights(
     if labels is None:
         raise ValueError("Classes can be weighted only where each image has one class.")
     if isinstance(choice, Mapping):
-        for name in choice:
-            check_choice("class", name, class_names)
+        check_picked([*choice], class_names)
         return np.array([choice.get(name, 1.0) for name in class_names], "float32")
     counts = np.bincount(labels.astype(int), minlength=len(class_names))
     return (counts.mean() / np.maximum(counts, 1)).astype("float32")

@@ -45,9 +45,8 @@ def attached(callbacks: Sequence[stock.Callback], trainer: Trainer) -> Iterator[
     own = vars(model).get("optimizer")
     vars(model).update(optimizer=trainer.compiled.optimizer, stop_training=False)
     try:
-        epochs = -(-trainer.total_steps // trainer.period)
         yield stock.CallbackList(
-            list(callbacks), model=model, verbose=0, epochs=epochs, steps=trainer.period
+            list(callbacks), model=model, verbose=0, epochs=trainer.periods, steps=trainer.period
         )
     finally:
         vars(model).update(optimizer=own)

@@ -49,13 +49,12 @@ def divide(config: Config, data: Data, start: keras.Model, resumed: RunFolder | 
         first += len(split.labels)
     drawn = parts["train"].splits == "validation"
     train = data.train.subset(np.flatnonzero(~drawn)) if drawn.any() else data.train
-    scored = {
-        name: held_out(name, data.splits[name], parts[name], manifest, data.published)
-        for name in list(parts)[1:]
-    }
+    scored = {}
     if drawn.any():
         aside = held_out("validation", data.train, parts["train"], manifest, wanted=drawn)
-        scored = {"validation": aside} | scored
+        scored["validation"] = aside
+    for name in list(parts)[1:]:
+        scored[name] = held_out(name, data.splits[name], parts[name], manifest, data.published)
     own = [part.moved(True, name) for name, part in parts.items()]
     notes = [*data.notes, *([] if data.published else disputes(Manifest.joined(*own))), *unchecked]
     notes += [note for each in scored.values() for note in each.notes]

@@ -63,7 +63,7 @@ class Fit(keras.callbacks.Callback):
             trainer.compiled.fit(
                 trainer.pipeline.steps(self.step, trainer.total_steps),
                 initial_epoch=self.step // trainer.period,
-                epochs=math.ceil(trainer.total_steps / trainer.period),
+                epochs=trainer.periods,
                 steps_per_epoch=trainer.period,
                 callbacks=[self],
                 shuffle=False,

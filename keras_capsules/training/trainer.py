@@ -1,11 +1,13 @@
 """The compiled model and the pipeline behind a run."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import keras
 import numpy as np
+from keras.layers import BatchNormalization
 
 from keras_capsules.acceleration import accelerate
 from keras_capsules.config import Augmentation
@@ -61,6 +63,7 @@ class Trainer:
         epoch = self.pipeline.batches_per_epoch
         self.total_steps = recipe.total_steps(len(train), epoch)
         self.period = min(recipe.evaluate_every or epoch, self.total_steps)
+        self.periods = math.ceil(self.total_steps / self.period)
         self.decay_period = decay_period or epoch
 
         taps = [self.scores, CAPSULES] if recipe.decoder_weight else [self.scores]
@@ -113,44 +116,35 @@ class Trainer:
         if not self.recipe.weight_averaging:
             return
         self.adam.use_averages(self.compiled.trainable_variables)
+        norms = _layers_in(self.model, BatchNormalization)
         for count, (x, *_) in enumerate(self.pipeline.steps(0, CALIBRATION_BATCHES)):
-            with self._batch_norm_momentum(count / (count + 1)):
+            with _set(norms, "momentum", count / (count + 1)):
                 self.core(keras.tree.flatten(x)[0], training=True)
 
     @contextlib.contextmanager
     def training_settings(self) -> Iterator[None]:
         """The recipe's precision and momentum hold in training; the saved model keeps its own."""
-        with contextlib.ExitStack() as stack:
-            if self.recipe.batch_norm_momentum is not None:
-                stack.enter_context(self._batch_norm_momentum(self.recipe.batch_norm_momentum))
-            if self.recipe.precision != "float32":
-                for layer in _layers_in(self.compiled):
-                    if layer.weights and layer.dtype_policy.name == "float32":
-                        stack.enter_context(_set(layer, "dtype_policy", self.recipe.precision))
-            yield
-
-    @contextlib.contextmanager
-    def _batch_norm_momentum(self, momentum: float) -> Iterator[None]:
-        with contextlib.ExitStack() as stack:
-            for layer in _layers_in(self.model):
-                if isinstance(layer, keras.layers.BatchNormalization):
-                    stack.enter_context(_set(layer, "momentum", momentum))
+        momentum, precision = self.recipe.batch_norm_momentum, self.recipe.precision
+        norms = [] if momentum is None else _layers_in(self.model, BatchNormalization)
+        layers = [] if precision == "float32" else _layers_in(self.compiled)
+        plain = [each for each in layers if each.weights and each.dtype_policy.name == "float32"]
+        with _set(norms, "momentum", momentum), _set(plain, "dtype_policy", precision):
             yield
 
 
 @contextlib.contextmanager
-def _set(layer: keras.Layer, name: str, value: Any) -> Iterator[None]:
-    before = getattr(layer, name)
-    setattr(layer, name, value)
-    try:
+def _set(layers: list[keras.Layer], name: str, value: Any) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for layer in layers:
+            stack.callback(setattr, layer, name, getattr(layer, name))
+            setattr(layer, name, value)
         yield
-    finally:
-        setattr(layer, name, before)
 
 
-def _layers_in(model: keras.Model) -> list[keras.Layer]:
+def _layers_in(model: keras.Model, kind: type = keras.Layer) -> list[keras.Layer]:
     """However deeply they are nested. Keras has no public way into a layer's own layers."""
-    return [each for each in model._flatten_layers() if not isinstance(each, keras.Model)]
+    layers = model._flatten_layers()
+    return [each for each in layers if isinstance(each, kind) and not isinstance(each, keras.Model)]
 
 
 def _front(model: keras.Model) -> tuple[tuple[int, int] | None, tuple[int, int] | None]:
