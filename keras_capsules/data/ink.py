@@ -1,6 +1,7 @@
 """Finding one written character in a photo, and setting it as MNIST sets its digits."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageFilter
 
 BOX = 20 / 28
@@ -94,5 +95,4 @@ def _widened(glyph: Image.Image) -> Image.Image:
 
 def _neighbours(values: np.ndarray) -> np.ndarray:
     """Each value and the eight around it, along a new first axis."""
-    padded, (height, width) = np.pad(values, 1, "edge"), values.shape
-    return np.stack([padded[i : i + height, j : j + width] for i in range(3) for j in range(3)])
+    return np.concatenate(sliding_window_view(np.pad(values, 1, "edge"), values.shape))

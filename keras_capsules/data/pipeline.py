@@ -101,9 +101,8 @@ class Pipeline:
         # Nothing needs tuning, and freeing an iterator can wait a minute for the tuner's thread.
         options = tf.data.Options()
         options.autotune.enabled = False
-        batches = tf.data.Dataset.range(start, stop).map(
-            lambda step: batch(step // count, step % count)
-        )
+        steps = tf.data.Dataset.range(start, stop)
+        batches = steps.map(lambda step: batch(step // count, step % count))
         return batches.prefetch(2).with_options(options)
 
     def traced(self, full: bool, custom: Callable | None = None) -> Callable:

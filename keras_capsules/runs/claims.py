@@ -42,11 +42,8 @@ def check_free(folder: RunFolder, overwrite: bool) -> None:
                 "it, or `overwrite=True` to replace it."
             )
     elif path.exists():
-        ours = (LOCK, *_left_behind(folder))
-        if not (
-            path.is_dir()
-            and all(each.name.startswith(PARTIAL) or each.name in ours for each in path.iterdir())
-        ):
+        ours = [path / name for name in (LOCK, *_left_behind(folder))]
+        if not path.is_dir() or {*path.iterdir()} - {*path.glob(f"{PARTIAL}*"), *ours}:
             raise FileExistsError(f"{path} exists and is not a run. Give another `out`.")
 
 

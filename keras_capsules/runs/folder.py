@@ -111,11 +111,10 @@ class RunFolder(NamedTuple):
         """Also lists the files among its images, for people to read."""
         with atomically(self.path / MANIFEST) as partial:
             manifest.save(partial)
-        listed = manifest.part(*SPLITS)
-        labels = (row for each in data.splits.values() for row in listed_classes(each.labels))
-        table = zip(listed.paths, labels, listed.splits, strict=True)
-        rows = [(path, named_classes(row, data.class_names), to) for path, row, to in table if path]
-        if rows:
+        if any((listed := manifest.part(*SPLITS)).paths):
+            numbers = (row for each in data.splits.values() for row in listed_classes(each.labels))
+            labels = (named_classes(row, data.class_names) for row in numbers)
+            rows = (row for row in zip(listed.paths, labels, listed.splits, strict=True) if row[0])
             write_table(self.path / FILE_LIST, ("path", "label", "split"), rows)
 
     def write_model(self, name: str, model: keras.Model) -> None:

@@ -108,11 +108,8 @@ def _load_litert(path: Path) -> Predict:
 
 def _is_savedmodel(path: Path) -> bool:
     """Whether a folder holds one of our SavedModels and nothing else."""
-    files = {
-        each.relative_to(path).as_posix()
-        for each in path.rglob("*")
-        if each.is_symlink() or each.is_file()
-    }
+    found = (each for each in path.rglob("*") if each.is_symlink() or each.is_file())
+    files = {each.relative_to(path).as_posix() for each in found}
     own = {"saved_model.pb", "fingerprint.pb", "variables/variables.index"}
     strays = [each for each in files - own if not each.startswith("variables/variables.data-")]
     return "saved_model.pb" in files and not strays and _has_names(path / "saved_model.pb")

@@ -68,8 +68,7 @@ class Run:
 
     @property
     def image_shape(self) -> ImageShape:
-        height, width, channels = self.record["image_shape"]
-        return height, width, channels
+        return tuple(self.record["image_shape"])
 
     @property
     def test_error(self) -> float | None:

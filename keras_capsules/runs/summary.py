@@ -1,5 +1,6 @@
 """A finished run's record in a few lines."""
 
+import datetime
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -44,7 +45,4 @@ def clock(seconds: float) -> str:
     >>> clock(75), clock(3700)
     ('1:15', '1:01:40')
     """
-    minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )
+    return str(datetime.timedelta(seconds=round(seconds))).removeprefix("0:").removeprefix("0")

@@ -1,5 +1,6 @@
 """What a run does with each image of its data."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import keras
@@ -43,10 +44,8 @@ def divide(config: Config, data: Data, start: keras.Model, resumed: RunFolder | 
             manifest = with_validation(manifest, config.recipe.validation, config.seed, *together)
 
     # The manifest's first rows are those of the data's splits, in their order.
-    parts, first = {}, 0
-    for name, split in data.splits.items():
-        parts[name] = manifest[first : first + len(split.labels)]
-        first += len(split.labels)
+    edges = pairwise(np.cumsum([0, *(len(each.labels) for each in data.splits.values())]))
+    parts = {name: manifest[slice(*each)] for name, each in zip(data.splits, edges, strict=True)}
     drawn = parts["train"].splits == "validation"
     train = data.train.subset(np.flatnonzero(~drawn)) if drawn.any() else data.train
     scored = {}

@@ -135,7 +135,7 @@ def _checked_labels(labels: Any, name: str, known: Sequence[str]) -> np.ndarray:
     as_text = isinstance(labels, np.ndarray) and labels.dtype.kind in "SU"
     missing = _MISSING | ({"None"} - {*known} if as_text else set())
     labels = np.asarray(labels.tolist() if np.ma.is_masked(labels) else labels)
-    if labels.ndim == 2 and labels.shape[1] == 1:
+    if labels.shape[1:] == (1,):
         labels = labels[:, 0]
     if labels.ndim == 2 and labels.dtype.kind in "buif":
         if not (np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all()):

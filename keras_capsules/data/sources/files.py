@@ -67,9 +67,8 @@ def from_listing(
     owners = np.array([each.split for each in entries])
     splits = {name: whole.subset(np.flatnonzero(owners == name)) for name in set(owners)}
     train, test = splits["train"].for_training(), splits.get("test")
-    return Data(
-        train, test, class_names, splits.get("validation"), notes=notes, multi_label=several
-    )
+    validation = splits.get("validation")
+    return Data(train, test, class_names, validation, notes=notes, multi_label=several)
 
 
 def offer_listing(listing: Listing, name: str, request: Request) -> Offer:

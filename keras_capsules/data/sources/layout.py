@@ -101,12 +101,8 @@ def _names_in(folder: Path) -> set[str]:
 
 def _refuse_unclear_roles(folders: list[Path]) -> None:
     """Folders that hold the same folders may be splits as well as classes."""
-    inside = {
-        each: names
-        for each in folders
-        if (names := {name.casefold() for name in _names_in(_unwrapped(each, ()))})
-    }
-    for first, second in itertools.combinations(inside, 2):
+    inside = {each: {*map(str.casefold, _names_in(_unwrapped(each, ())))} for each in folders}
+    for first, second in itertools.combinations(filter(inside.get, folders), 2):
         shared, both = inside[first] & inside[second], inside[first] | inside[second]
         fewer = min(len(inside[first]), len(inside[second]))
         if len(shared) > 1 or len(shared) == fewer < len(both):
