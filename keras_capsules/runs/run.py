@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import html
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,7 @@ from keras_capsules.models.views import OUTPUT, view
 from keras_capsules.runs.familiarity import Gallery
 from keras_capsules.runs.folder import DECODER, GALLERY, MODEL, RECORD, RunFolder
 from keras_capsules.runs.format_1 import upgraded
-from keras_capsules.runs.history import history_of, remember
+from keras_capsules.runs.history import history_of, tie_to_run
 from keras_capsules.runs.inference import Scorer, report_on
 from keras_capsules.runs.inputs import Images, Reader
 from keras_capsules.runs.pretrained import PRETRAINED, find_run, list_pretrained
@@ -61,7 +60,7 @@ class Run:
     record: dict[str, Any] = dataclasses.field(repr=False)
 
     def __post_init__(self) -> None:
-        remember(self.model, RunFolder(self.path))
+        tie_to_run(self.model, RunFolder(self.path), self.record)
 
     @property
     def class_names(self) -> list[str]:
@@ -69,8 +68,7 @@ class Run:
 
     @property
     def image_shape(self) -> ImageShape:
-        height, width, channels = self.record["image_shape"]
-        return height, width, channels
+        return tuple(self.record["image_shape"])
 
     @property
     def test_error(self) -> float | None:
@@ -90,7 +88,7 @@ class Run:
     @functools.cached_property
     def gallery(self) -> Gallery | None:
         """The features of the training images, if the run has stored them."""
-        return Gallery.load(self.path / GALLERY) if (self.path / GALLERY).exists() else None
+        return Gallery.load(self.path / GALLERY) if self._has(GALLERY) else None
 
     @functools.cached_property
     def config(self) -> Config:
@@ -100,7 +98,7 @@ class Run:
     @functools.cached_property
     def decoder(self) -> keras.Model | None:
         """The decoder that was trained with the model, if there was one."""
-        return RunFolder(self.path).read_model(DECODER) if (self.path / DECODER).exists() else None
+        return RunFolder(self.path).read_model(DECODER) if self._has(DECODER) else None
 
     def predict(self, images: Images) -> Predictions:
         """Classify one image or several.
@@ -151,6 +149,10 @@ class Run:
         lines = (title, *notes, *summary(self.record, self.path))
         return "<br>".join(map(html.escape, lines))
 
+    def _has(self, name: str) -> bool:
+        """A file that the record does not list is the user's."""
+        return name in self.record.get("files", [name]) and (self.path / name).exists()
+
     @functools.cached_property
     def _scorer(self) -> Scorer:
         return Scorer(view(self.model, [OUTPUT, FEATURES] if self.gallery else [OUTPUT]))
@@ -198,13 +200,13 @@ class Run:
             raise ValueError(f"There is nothing new to score. {why} Give other data.")
         if self._reader.scale.dim and not held.images.is_dim():
             raise ValueError("The run trained on pixels below 2, but these run from 0 to 255.")
-        extra: Sequence[str] = [*notes, *(() if published else unchecked)]
+        notes = [*held.notes, *notes, *(() if published else unchecked)]
         if name != "validation" and (count := int(set_aside[held.rows].sum())) and not published:
             if name == "all" and count == len(held.rows):
                 name = "validation"
             else:
-                extra = [*extra, f"{count:,} of the scored images are the run's validation images."]
-        return held._replace(name=name, notes=[*held.notes, *extra])
+                notes.append(f"{count:,} of the scored images are the run's validation images.")
+        return held._replace(name=name, notes=notes)
 
 
 def load_run(path: StrPath) -> Run:
