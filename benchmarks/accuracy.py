@@ -1,6 +1,6 @@
 """Run the trainings behind the docs' accuracy figures, and append them to a CSV.
 
-python -m benchmarks.accuracy sample mnist compact --data FOLDER
+python -m benchmarks.accuracy sample mnist routed compact --data FOLDER
 
 FOLDER holds mnist.npz, cifar10.npz and, in mnist_files/, MNIST's four original files. Runs that
 are in the CSV are skipped, and broken ones are resumed.
@@ -32,6 +32,10 @@ GROUPS = {
         ("mnist.npz --model entropy_capsnet", 0),
         ("mnist --data-dir mnist_files", 1),
         ("mnist.npz --model entropy_capsnet --set accelerate=false", 0),
+    ],
+    "routed": [
+        (f"mnist.npz --model {name}", 0)
+        for name in ("em_capsnet", "vb_capsnet", "deepcaps", "sr_capsnet", "pooled_cnn")
     ],
     "compact": [
         *(

@@ -20,6 +20,7 @@ from benchmarks import (
     photo_checks,
     photos,
     rotation,
+    routers,
     trials,
 )
 from benchmarks.measure import RESULTS, markdown, read_rows
@@ -28,7 +29,18 @@ from keras_capsules.runs.pretrained import PRETRAINED
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
 MODULES = {
     each.__name__.rpartition(".")[2]: each
-    for each in (cards, claims, digits, headlines, outcomes, photo_checks, photos, rotation, trials)
+    for each in (
+        cards,
+        claims,
+        digits,
+        headlines,
+        outcomes,
+        photo_checks,
+        photos,
+        rotation,
+        routers,
+        trials,
+    )
 }
 MODES = ("train", "infer")
 

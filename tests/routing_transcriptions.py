@@ -18,7 +18,7 @@ class Graph:
     """Which child votes for which parent, and with what."""
 
     def __init__(self, poses, kernel, size, stride=1, transform="matrix", coordinates=0.0):
-        height, width, types, dim = poses.shape
+        height, width, types, _ = poses.shape
         self.grid = (height - size[0]) // stride + 1, (width - size[1]) // stride + 1
         self.types, self.votes, self.slot = kernel.shape[1], {}, {}
         self.parents = list(np.ndindex(*self.grid, self.types))

@@ -15,10 +15,17 @@ _RAJASEGARAN = AS_PUBLISHED.replace(
 )
 
 ROUTING_RECIPES = {
-    "quick_em": _ONE_PASS.replace(length_loss="spread"),
+    "quick_em": _ONE_PASS.replace(
+        batch_size=16,
+        learning_rate=0.02,
+        length_loss="spread",
+        model_options={"em_capsnet": {"iterations": 2, "sharpness": 0.04, "spreads": (1, 1, 0.5)}},
+    ),
     "quick_vb": _ONE_PASS.replace(length_loss="softmax"),
-    "quick_sr": QUICK.replace(image_budget=200_000),
-    "quick_deepcaps": _ONE_PASS.replace(learning_rate=1e-3, decoder_weight=0.0005),
+    "quick_sr": QUICK.replace(image_budget=120_000, min_epochs=2),
+    "quick_deepcaps": _ONE_PASS.replace(
+        image_budget=20_000, learning_rate=1e-3, decoder_weight=0.0005
+    ),
     "hinton_smallnorb": AS_PUBLISHED.replace(
         steps=2_000_000,
         evaluate_every=20_000,
