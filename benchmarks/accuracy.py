@@ -18,7 +18,8 @@ from PIL import Image
 
 import keras_capsules as kc
 from benchmarks.baselines import MODELS
-from benchmarks.measure import RESULTS, append_row, read_rows, timed_train
+from benchmarks.measure import RESULTS, append_row, timed_train
+from keras_capsules.studies import read_rows
 
 DENSE_HEAD = "--model cnn --set model.stem=entropy_compact --recipe quick_compact"
 

@@ -1,9 +1,9 @@
 """The pretrained models' figures, and the trials that chose their recipes, as tables."""
 
 from benchmarks.cells import CELLS
-from benchmarks.measure import markdown
 from keras_capsules.runs.folder import RunFolder
 from keras_capsules.runs.pretrained import PRETRAINED
+from keras_capsules.studies.tables import markdown
 
 TITLES = {
     "entropy_capsnet_mnist": "MNIST",

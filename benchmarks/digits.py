@@ -15,7 +15,9 @@ import numpy as np
 from PIL import Image
 
 import keras_capsules as kc
-from benchmarks.measure import RESULTS, append_row, markdown, read_rows
+from benchmarks.measure import RESULTS, append_row
+from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
 
 
 def photographed(digit, rng):

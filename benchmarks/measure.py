@@ -13,6 +13,8 @@ import keras
 
 from keras_capsules.acceleration.planning import has_bfloat16
 from keras_capsules.hardware import describe_device, gpu_names, library_versions
+from keras_capsules.studies.rows import read_rows as read_rows
+from keras_capsules.studies.tables import markdown as markdown
 
 RESULTS = Path(__file__).with_name("results")
 
@@ -53,16 +55,6 @@ def append_row(path, row, record=None):
         if not file.tell():
             writer.writeheader()
         writer.writerow(row)
-
-
-def read_rows(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def markdown(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
 class Timed(NamedTuple):

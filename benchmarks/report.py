@@ -23,8 +23,10 @@ from benchmarks import (
     routers,
     trials,
 )
-from benchmarks.measure import RESULTS, markdown, read_rows
+from benchmarks.measure import RESULTS
 from keras_capsules.runs.pretrained import PRETRAINED
+from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
 
 PAGES = [*Path(__file__).parents[1].glob("docs/*.md"), *PRETRAINED.glob("*/CARD.md")]
 MODULES = {

@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 
 import keras_capsules as kc
-from benchmarks.measure import RESULTS, append_row, read_rows
+from benchmarks.measure import RESULTS, append_row
 from keras_capsules.cli.parser import parse_setting
+from keras_capsules.studies import read_rows
 
 MODELS = {"mnist": "entropy_capsnet", "smallnorb": "entropy_compact", "cifar10": "entropy_compact"}
 SHARES = {"mnist": 0.2, "cifar10": 0.1}

@@ -4,7 +4,9 @@ import json
 import statistics
 from collections import defaultdict
 
-from benchmarks.measure import RESULTS, markdown, read_rows
+from benchmarks.measure import RESULTS
+from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
 
 LENGTHS = {
     "median_length": "median length",

@@ -5,9 +5,9 @@ import pytest
 
 import keras_capsules as kc
 from benchmarks import baselines, report, speed
-from benchmarks.measure import read_rows
 from benchmarks.subjects import SIZES, layer_subject
 from keras_capsules.layers.routers import ROUTERS
+from keras_capsules.studies import read_rows
 from tests.helpers import ROOT, assert_close
 
 

@@ -1,5 +1,7 @@
 """Each catalogue model at the smallest size that its layers allow, to keep the tests quick."""
 
+import numpy as np
+
 import keras_capsules as kc
 
 SMALL = {
@@ -20,7 +22,11 @@ SMALL = {
 
 def small_model(name, classes=3, channels=1, **more):
     side, options = SMALL[name]
-    return kc.create_model(name, (side, side, channels), classes, **options | more)
+    model = kc.create_model(name, (side, side, channels), classes, **options | more)
+    if name == "sr_capsnet":  # it starts with the same scores for every image
+        for each in model.get_layer("class_capsules").router.weights:
+            each.assign(np.random.default_rng(0).normal(size=each.shape))
+    return model
 
 
 def images_for(model, count, rng):
