@@ -1,6 +1,8 @@
-"""Time each export in its own runtime against Keras's `predict_on_batch`.
+"""Time each format's export in its own runtime, against an export of the stock model alone.
 
-python -m benchmarks.exports entropy_capsnet --out exports.csv
+python -m benchmarks.exports entropy_capsnet capsnet --out exports.csv
+
+`stock` has neither the resizing, the folding nor the form for large batches.
 """
 
 import argparse
@@ -11,40 +13,86 @@ from pathlib import Path
 import numpy as np
 
 import keras_capsules as kc
-from benchmarks.baselines import MODELS
-from benchmarks.measure import append_row, interleaved
-from keras_capsules.runs.formats import FORMATS
+from benchmarks.measure import RESULTS, append_row, interleaved
+from keras_capsules.acceleration.folding import folded
+from keras_capsules.runs.formats import FORMATS, Served
+from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
+
+BATCHES = (1, 128)
+TITLES = {"savedmodel": "SavedModel", "onnx": "ONNX", "litert": "LiteRT"}
 
 
-def measure(name, args, folder):
-    model = kc.create_model(name, (28, 28, 1), 10)
-    for format in FORMATS:
-        kc.export_model(model, folder / format, format, overwrite=True)
-    for batch in args.batches:
-        images = np.random.default_rng(0).uniform(0, 255, (batch, 28, 28, 1)).astype("float32")
-        model.compile()  # traces anew, for exactly this batch size
-        runtimes = {key: each.load(folder / key) for key, each in FORMATS.items()}
-        runtimes = {"keras": model.predict_on_batch} | runtimes
-        calls = {key: functools.partial(predict, images) for key, predict in runtimes.items()}
+class Stock(Served):
+    def serve(self, images):
+        return {"scores": self.model(images, training=False)}
+
+    @property
+    def signature(self):
+        import tensorflow as tf
+
+        return [tf.TensorSpec(self.model.input_shape, self.pixels, "images")]
+
+
+def measure(name, format, images, args):
+    model, kind = kc.create_model(name, (28, 28, 1), 10), FORMATS[format]
+    parts = [*"0123456789"], "float32", False
+    writers = {
+        "stock": functools.partial(kind.write, Stock(model, *parts)),
+        "default": functools.partial(kc.export_model, model, format=format),
+        "int8": functools.partial(kind.write, Served(folded(model), *parts, None, [images[:8]])),
+    }
+    runtimes, sizes = {}, {}
+    for variant in [*writers][: 2 if format == "savedmodel" else 3]:
+        with tempfile.TemporaryDirectory() as folder:
+            writers[variant](path := Path(folder, "export"))
+            runtimes[variant] = kind.load(path)
+            sizes[variant] = sum(each.stat().st_size for each in [path, *path.rglob("*")])
+    for batch in BATCHES:
+        calls = {key: functools.partial(each, images[:batch]) for key, each in runtimes.items()}
         for call in calls.values():
             call()
-        seconds = interleaved(calls, args.rounds, min_seconds=0.1)
-        for runtime, each in seconds.items():
-            case = {"model": name, "batch": batch, "runtime": runtime, "rounds": args.rounds}
-            append_row(args.out, case | {"seconds": f"{each:.4g}"})
-        print(name, f"batch {batch}:", *(f"{k} {1000 * s:.3g} ms" for k, s in seconds.items()))
+        for variant, each in interleaved(calls, args.rounds, min_seconds=0.2).items():
+            case = {"model": name, "format": format, "variant": variant, "batch": batch}
+            append_row(args.out, case | {"seconds": f"{each:.4g}", "bytes": sizes[variant]})
+
+
+def table():
+    keys = "model", "format", "variant"
+    rows = {
+        (*map(row.get, keys), int(row["batch"])): row for row in read_rows(RESULTS / "exports.csv")
+    }
+    lines = []
+    for model, format, variant in dict.fromkeys(key[:3] for key in rows if key[2] != "stock"):
+        ours, stock = (
+            [rows[model, format, each, n] for n in BATCHES] for each in (variant, "stock")
+        )
+        one, many = (float(row["seconds"]) for row in ours)
+        gains = [float(row["seconds"]) / time for row, time in zip(stock, (one, many), strict=True)]
+        lines.append(
+            [
+                f"`{model}`",
+                TITLES[format] + ", int8" * (variant == "int8"),
+                f"{BATCHES[1] / many:,.0f} ({gains[1]:.2f}x)",
+                f"{1000 * one:.2f} ({gains[0]:.2f}x)",
+                f"{int(ours[0]['bytes']) / 1e6:.1f} ({int(stock[0]['bytes']) / 1e6:.1f})",
+            ]
+        )
+    return markdown(
+        ["model", "file", "images/s at batch 128", "ms for one image", "MB (stock)"], lines
+    )
 
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(MODELS))
-    parser.add_argument("--batches", nargs="+", type=int, default=[1, 128])
+    parser.add_argument("models", nargs="*", default=["entropy_capsnet", "capsnet"])
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("exports.csv"), help="rows are appended")
     args = parser.parse_args(argv)
-    with tempfile.TemporaryDirectory() as folder:
-        for name in args.models:
-            measure(name, args, Path(folder))
+    images = kc.load_data().test.images[: max(BATCHES)].astype(np.float32)
+    for name in args.models:
+        for format in FORMATS:
+            measure(name, format, images, args)
 
 
 if __name__ == "__main__":

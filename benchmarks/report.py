@@ -15,6 +15,7 @@ from benchmarks import (
     cards,
     claims,
     digits,
+    exports,
     headlines,
     outcomes,
     photo_checks,
@@ -35,6 +36,7 @@ MODULES = {
         cards,
         claims,
         digits,
+        exports,
         headlines,
         outcomes,
         photo_checks,
@@ -47,11 +49,11 @@ MODULES = {
 MODES = ("train", "infer")
 
 
-def timings(column="seconds", backend="tensorflow", file="speed.csv"):
+def timings(column="seconds"):
     """`[subject, size][batch, mode, variant]`. A later row replaces an earlier one."""
     found = defaultdict(dict)
-    for row in read_rows(RESULTS / file):
-        if row["backend"].startswith(backend) and row[column]:
+    for row in read_rows(RESULTS / "speed.csv"):
+        if row[column]:
             case = int(row["batch"]), row["mode"], row["variant"]
             found[row["subject"], row["size"]][case] = float(row[column])
     return found
@@ -91,15 +93,6 @@ def against_plain():
     return by_batch(lambda key, *case: ratio(times[key], *case, "plain", "accelerated"))
 
 
-def jax_slowdown(file="speed.csv"):
-    ours, jax = models(), models(backend="jax", file=file)
-
-    def compare(key, *case):
-        return f"{jax[key][*case, 'accelerated'] / ours[key][*case, 'accelerated']:.1f}x"
-
-    return by_batch(compare, sorted({batch for times in jax.values() for batch, *_ in times}))
-
-
 def memory():
     rows = [
         [f"`{name}`", size, *(f"{peaks[128, 'train', v]:,.0f}" for v in ("literal", "accelerated"))]
@@ -134,18 +127,6 @@ def frames_per_second():
             rows[-1] += [figure, f"{1 / times[name, size][1, 'infer', 'accelerated']:,.0f}"]
     header = ["model", "MNIST: paper", "MNIST: ours", "smallNORB: paper", "smallNORB: ours"]
     return markdown(header, rows)
-
-
-def export_speed():
-    found = defaultdict(dict)
-    for row in read_rows(RESULTS / "exports.csv"):
-        found[row["model"]][row["runtime"], int(row["batch"])] = float(row["seconds"])
-    runtimes = ("keras", "savedmodel", "onnx", "litert")
-    rows = [
-        [f"`{name}`", *(f"{1000 * t[r, 1]:.2f} ms, {128 / t[r, 128]:,.0f}/s" for r in runtimes)]
-        for name, t in found.items()
-    ]
-    return markdown(["model", "`predict_on_batch`", "SavedModel", "ONNX", "LiteRT"], rows)
 
 
 def folder_growth():

@@ -62,6 +62,7 @@ from keras_capsules.models import (
 from keras_capsules.runs import (
     Predictions,
     Run,
+    export_int8,
     export_model,
     list_pretrained,
     load_pretrained,
@@ -126,6 +127,7 @@ __all__ = [
     "create_decoder",
     "create_model",
     "decode_image",
+    "export_int8",
     "export_model",
     "from_arrays",
     "get_recipe",

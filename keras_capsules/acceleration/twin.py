@@ -7,8 +7,9 @@ import keras
 
 from keras_capsules._graphs import replay
 from keras_capsules._types import Tensor
-from keras_capsules.acceleration.planning import has_bfloat16
+from keras_capsules.acceleration.planning import Form, has_bfloat16
 from keras_capsules.acceleration.wrappers import (
+    USUAL_BATCH,
     FastConvolution,
     FusedBatchNormalization,
     Selection,
@@ -65,6 +66,22 @@ def accelerate(model: keras.Model, bfloat16: bool = True) -> keras.Model:
 
     inputs, outputs = replay(model, call)
     return keras.Model(inputs, keras.tree.map_structure(widen, outputs), name=model.name)
+
+
+def for_large_batches(model: keras.Model) -> keras.Model | None:
+    """For an export: a twin in float32 that is planned for large batches, if any layer gains."""
+    gains = []
+
+    def call(layer: keras.Layer, *args: Any, **kwargs: Any) -> Any:
+        if _is_plain_image_call(layer, args, kwargs) and FastConvolution.suits(layer):
+            wrapper = FastConvolution(layer, bfloat16=False, batch=USUAL_BATCH)
+            if wrapper.form_for(USUAL_BATCH, args[0].shape) != Form():
+                gains.append(layer)
+                return wrapper(*args)
+        return layer(*args, **kwargs)
+
+    twin = keras.Model(*replay(model, call), name=model.name)
+    return twin if gains else None
 
 
 def _is_plain_image_call(layer: Any, args: tuple, kwargs: dict[str, Any]) -> bool:

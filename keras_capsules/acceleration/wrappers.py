@@ -61,14 +61,14 @@ class Selection(Wrapper):
 
 @register
 class FastConvolution(Wrapper):
-    """A `Conv2D`, `PrimaryCapsule` or `PrimaryPoses` in its cheapest form."""
+    """A `Conv2D`, `PrimaryCapsule` or `PrimaryPoses` in its cheapest form for `batch` images."""
 
-    def __init__(self, layer: keras.Layer, bfloat16: bool) -> None:
+    def __init__(self, layer: keras.Layer, bfloat16: bool, batch: int | None = None) -> None:
         super().__init__(layer)
-        self.bfloat16 = bfloat16
+        self.bfloat16, self.batch = bfloat16, batch
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"bfloat16": self.bfloat16}
+        return super().get_config() | {"bfloat16": self.bfloat16, "batch": self.batch}
 
     @staticmethod
     def suits(layer: keras.Layer) -> bool:
@@ -88,15 +88,15 @@ class FastConvolution(Wrapper):
     def _makes_capsules(self) -> bool:
         return not isinstance(self.layer, keras.layers.Conv2D)
 
+    def form_for(self, batch: int, input_shape: Shape) -> Form:
+        """The cheapest form for a batch of that size."""
+        layer, shapes = self.layer, (tuple(input_shape), tuple(self.layer.kernel.shape))
+        return cheapest_form(batch, *shapes, layer.strides, layer.padding, self.bfloat16)
+
     def _convolved(self, inputs: Tensor, training: bool) -> Tensor:
-        layer = self.layer
-
-        def form_for(batch: int) -> Form:
-            shapes = tuple(inputs.shape), tuple(layer.kernel.shape)
-            return cheapest_form(batch, *shapes, layer.strides, layer.padding, self.bfloat16)
-
-        if isinstance(inputs.shape[0], int):
-            return self._run(inputs, form_for(inputs.shape[0]))
+        form_for = functools.partial(self.form_for, input_shape=inputs.shape)
+        if isinstance(known := self.batch or inputs.shape[0], int):
+            return self._run(inputs, form_for(known))
         usual, single = form_for(USUAL_BATCH), form_for(1)
         if training or usual == single:
             return self._run(inputs, usual)

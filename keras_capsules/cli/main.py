@@ -10,7 +10,7 @@ from keras_capsules._files import csv_writer, write_table
 from keras_capsules.analysis import explain
 from keras_capsules.cli.parser import parse_arguments
 from keras_capsules.data.splits import evenly_spread
-from keras_capsules.runs import export_model, load_run
+from keras_capsules.runs import export_int8, export_model, load_run
 from keras_capsules.runs.familiarity import UNFAMILIAR
 from keras_capsules.runs.folder import GALLERY
 from keras_capsules.studies import compare
@@ -24,6 +24,7 @@ MISTAKES = ("path", "label", "predicted", "score")
 
 FLAGS = {
     "`out`": "--out",
+    "`data`": "--data",
     "`path`": "--out",
     "`overwrite=True`": "--overwrite",
     "`resume=True`": "--resume",
@@ -137,8 +138,12 @@ def _predict(args: Namespace) -> None:
 
 def _export(args: Namespace) -> None:
     run = load_run(args.run)
-    difference = export_model(run, args.out, args.format, None, args.overwrite, args.pixels)
-    print(f"Wrote {args.out}. In its own runtime it matches the model to {difference:.1e}.")
+    options = {"format": args.format, "overwrite": args.overwrite, "pixels": args.pixels}
+    if args.int8:
+        print(f"Wrote {args.out}: {export_int8(run, args.out, data=args.data, **options)}.")
+    else:
+        difference = export_model(run, args.out, accelerate=not args.plain, **options)
+        print(f"Wrote {args.out}. In its own runtime it matches the model to {difference:.1e}.")
     if run.framing == "ink":
         print("Note: the export does not crop to the ink. Decode files with `run.pixels` first.")
 

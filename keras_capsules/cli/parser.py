@@ -144,6 +144,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--format", choices=FORMATS, help="default: by the suffix of --out, or savedmodel")
     add("--out", required=True, metavar="PATH")
     add("--pixels", choices=PIXELS, default=PIXELS[0], help="the input's type (default: float32)")
+    add("--int8", action="store_true", help="round to 8 bits: smaller and faster; not a SavedModel")
+    add("--data", metavar="DATA", help="for --int8: the run's data, if it has moved")
+    add("--plain", action="store_true", help="leave out the form for large batches on a CPU")
     add("--overwrite", action="store_true", help="replace an earlier export")
 
     add = command("explain", "plot what a run's capsules do")

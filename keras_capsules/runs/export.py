@@ -1,9 +1,10 @@
 """Writing a model for serving, and checking the file in its own runtime."""
 
+import contextlib
 import importlib.util
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import keras
@@ -12,6 +13,8 @@ import numpy as np
 from keras_capsules._checks import check_choice
 from keras_capsules._files import PARTIAL
 from keras_capsules._types import StrPath
+from keras_capsules.acceleration.folding import folded
+from keras_capsules.acceleration.twin import for_large_batches
 from keras_capsules.hardware import exact_float32
 from keras_capsules.models.features import has_features
 from keras_capsules.runs.formats import FORMATS, PIXELS, Predict, Served
@@ -33,6 +36,7 @@ def export_model(
     class_names: Sequence[str] | None = None,
     overwrite: bool = False,
     pixels: str = "float32",
+    accelerate: bool = True,
 ) -> float:
     """Export a model with the input `images`, of any batch size and size, and the output `scores`.
 
@@ -47,23 +51,29 @@ def export_model(
         class_names: Stored in the file. By default the class numbers.
         overwrite: Replaces an earlier export, and nothing else.
         pixels: The type of `images`, `"float32"` or `"uint8"`. Either runs from 0 to 255.
+        accelerate: Adds a form of the model that is faster for large batches on a CPU. A file
+            for a GPU or a phone is better without it.
 
     Returns:
         The largest difference from the Keras model's scores that the check saw.
     """
+    served = to_serve(model, class_names, pixels)
+    folded_only = served._replace(model=folded(served.model))
+    twin = for_large_batches(folded_only.model) if accelerate else None
+    with exported(folded_only._replace(twin=twin), path, format, overwrite) as predict:
+        return _compare(served, predict)
+
+
+def to_serve(model: keras.Model | Run, class_names: Sequence[str] | None, pixels: str) -> Served:
+    """A model with what its export needs to know, if it can be exported."""
     if isinstance(model, Run):
         pad, class_names = model.framing == "pad", class_names or model.class_names
         model = model.model
     else:
         pad = has_features(model)
     check_choice("pixel type", pixels, PIXELS)
-    path = Path(path)
-    _check_free(path, overwrite)
-    format = _format_of(path, format)
     if keras.backend.backend() != "tensorflow":
         raise ValueError("Exporting needs the TensorFlow backend: set KERAS_BACKEND=tensorflow.")
-    if missing := [each for each in FORMATS[format].needs if not importlib.util.find_spec(each)]:
-        raise ImportError(f"Exporting to {format} needs {missing[0]}: install the {format} extra.")
     if None in model.input_shape[1:]:
         raise ValueError(
             f"An export needs a fixed image size. The model takes {model.input_shape}."
@@ -72,12 +82,25 @@ def export_model(
     names = [str(name) for name in (range(classes) if class_names is None else class_names)]
     if len(names) != classes:
         raise ValueError(f"The model has {classes} classes, but {len(names)} names were given.")
+    return Served(model, names, pixels, pad)
+
+
+@contextlib.contextmanager
+def exported(
+    served: Served, path: StrPath, format: str | None, overwrite: bool
+) -> Iterator[Predict]:
+    """Write a file and open it in its own runtime. It reaches `path` if the block ends well."""
+    path = Path(path)
+    _check_free(path, overwrite)
+    format = format_of(path, format)
+    if missing := [each for each in FORMATS[format].needs if not importlib.util.find_spec(each)]:
+        raise ImportError(f"Exporting to {format} needs {missing[0]}: install the {format} extra.")
 
     # TensorFlow reads brackets and stars in a path as a pattern, so it is given a plain one.
     with tempfile.TemporaryDirectory() as plain, exact_float32():
         written = Path(plain, "export")
-        FORMATS[format].write(served := Served(model, names, pixels, pad), written)
-        difference = _compare(served, FORMATS[format].load(written))
+        FORMATS[format].write(served, written)
+        yield FORMATS[format].load(written)
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as beside:
             partial = Path(shutil.move(written, beside))
@@ -85,7 +108,6 @@ def export_model(
             if path.exists():
                 path.rename(Path(beside, "replaced"))
             partial.replace(path)
-    return difference
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
@@ -99,7 +121,8 @@ def _check_free(path: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{path} exists. Give another `path`, or `overwrite=True`.")
 
 
-def _format_of(path: Path, given: str | None) -> str:
+def format_of(path: Path, given: str | None) -> str:
+    """The format that is given, or else the one that the suffix implies."""
     suffix = path.suffix.lower()
     implied = next((name for name, each in FORMATS.items() if suffix in each.suffixes), None)
     check_choice("format", format := given or implied or "savedmodel", FORMATS)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import html
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from keras_capsules.runs.familiarity import Gallery
 from keras_capsules.runs.folder import DECODER, GALLERY, MODEL, RECORD, RunFolder
 from keras_capsules.runs.format_1 import upgraded
 from keras_capsules.runs.history import history_of, tie_to_run
-from keras_capsules.runs.inference import Scorer, report_on
+from keras_capsules.runs.inference import Scorer, in_batches, report_on
 from keras_capsules.runs.inputs import Images, Reader
 from keras_capsules.runs.pretrained import PRETRAINED, find_run, list_pretrained
 from keras_capsules.runs.summary import summary
@@ -132,10 +133,28 @@ class Run:
                 is the run's own, with the validation images that the run set aside.
             **options: As for `load_data`, and `split="novel"` to score a source's novel test.
         """
+        return self.evaluate_with(lambda x: self._scorer.outputs(x)[OUTPUT], data, **options)
+
+    def evaluate_with(self, predict: Callable, data: Labelled = None, **options: Any) -> Report:
+        """As `evaluate`, for any function from a batch of pixels to scores, such as an export."""
         held = self._held_out(data, options)
-        labels, outputs = self._scorer.on_split(held.images)
+        rows = np.arange(len(held.images))
+        scores = in_batches(predict, rows, lambda some: held.images.batch(some).images)
+        if not np.isfinite(scores).all():
+            raise FloatingPointError("The scores are not finite.")
         task = output_kind(self.model), self.multi_label
-        return report_on(held, self.class_names, labels, outputs[OUTPUT], *task)
+        return report_on(held, self.class_names, held.images.targets(rows), scores, *task)
+
+    def training_images(self, data: Data | StrPath | None, limit: int) -> np.ndarray:
+        """At most `limit` images of the training split of the run's data, or of `data`."""
+        if not isinstance(data, Data):
+            if not (source := data or self.config.data):
+                raise ValueError("This run was trained on arrays in memory, so give its `data`.")
+            data = Source.find(source).load(self.config.data_options)
+        history, _ = history_of(self.model, [data.train])
+        aside = Manifest.of({"train": data.train}).among(history.part("validation"))
+        train = data.train.subset(np.flatnonzero(~aside))
+        return train.batch(evenly_spread(len(train), limit)).images
 
     def held_out(self, data: Labelled = None, **options: Any) -> Split:
         """The images that `evaluate` scores."""

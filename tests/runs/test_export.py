@@ -1,11 +1,15 @@
 import importlib.util
 
+import keras
 import numpy as np
 import pytest
+from keras import layers
 
 import keras_capsules as kc
+from keras_capsules.acceleration.folding import folded
+from keras_capsules.acceleration.twin import for_large_batches
 from keras_capsules.runs import export
-from tests.helpers import python, tiny_model, to_numpy
+from tests.helpers import assert_close, python, tiny_model, to_numpy
 from tests.models.small import images_for, small_model
 
 NAMES = ["ant", "bée", "=cow"]
@@ -76,6 +80,51 @@ def test_presets_and_options_match_too(format, tmp_path, rng):
         kc.with_new_classes(kc.load_pretrained("entropy_capsnet_mnist"), 3),
     ]
     check_in_fresh_process(models, format, tmp_path, rng)
+
+
+def test_folding_keeps_the_outputs_and_leaves_what_it_cannot_take(rng):
+    stack = [keras.Input((9, 9, 2))]
+    for options in {}, {"use_bias": False, "strides": 2}, {"padding": "same"}:
+        stack += [layers.BatchNormalization(scale=not options), layers.Conv2D(3, 3, **options)]
+    model = keras.Sequential(stack)
+    model.set_weights([rng.uniform(0.5, 1.5, each.shape) for each in model.weights])
+    shorter, x = folded(model), images_for(model, 2, rng)
+    assert_close(shorter(x), model(x), 1e-5)
+    assert sum(isinstance(each, layers.BatchNormalization) for each in shorter.layers) == 1
+
+
+def test_only_a_model_that_gains_has_a_second_form(tmp_path):
+    assert for_large_batches(small_model("cnn")) is None
+    for accelerate in True, False:
+        path = tmp_path / f"{accelerate}.onnx"
+        kc.export_model(small_model("entropy_capsnet"), path, accelerate=accelerate)
+        assert (b"then_branch" in path.read_bytes()) == accelerate
+
+
+@pytest.fixture(scope="module")
+def few_digits():
+    data = kc.load_data()
+    return kc.Data(data.train.subset(slice(24)), data.test.subset(slice(200)), data.class_names)
+
+
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+def test_int8_is_small_and_reports_the_error_of_the_file(format, few_digits, tmp_path):
+    run, path = kc.load_run("entropy_capsnet_mnist"), tmp_path / "small"
+    found = kc.export_int8(run, path, format, few_digits, pixels="uint8")
+    assert path.stat().st_size < 0.4 * 4 * run.model.count_params()
+    images = few_digits.test.images
+    scores = export.FORMATS[format].load(path)(images)
+    assert found.int8.error == np.mean(scores.argmax(axis=1) != few_digits.test.labels) < 0.02
+    assert 1e-5 < np.abs(scores - run.predict(images).scores).mean() < 0.005
+
+
+def test_int8_is_refused_if_it_loses_too_much(run, command, tmp_path, monkeypatch):
+    blind = export.FORMATS["onnx"]._replace(load=lambda _: lambda x: np.ones((len(x), 10)) / 10)
+    monkeypatch.setitem(export.FORMATS, "onnx", blind)
+    status, _, error = command("export", run.path, "--int8", "--out", "small.onnx")
+    assert (status != 0, [*tmp_path.iterdir()]) == (True, [])
+    assert f"on 100 test images, and the float model's {run.test_error:.2%}" in error
+    assert "Only ONNX and LiteRT" in command("export", run.path, "--int8", "--out", "served")[2]
 
 
 def test_a_failed_export_leaves_what_was_there(tmp_path, monkeypatch):

@@ -1,0 +1,60 @@
+"""LiteRT, which was TensorFlow Lite."""
+
+import json
+import os
+import warnings
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from keras_capsules.runs.formats import savedmodel
+from keras_capsules.runs.formats.served import Predict, Served
+
+IN_INT8 = ("CONV_2D", "FULLY_CONNECTED")
+
+
+def write(served: Served, path: Path) -> None:
+    import tensorflow as tf
+
+    savedmodel.write(served, source := path.with_name("savedmodel"))
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(source), ["serving_default"])
+    content = converter.convert()
+    path.write_bytes(_in_int8(served, converter, content) if served.calibration else content)
+    with zipfile.ZipFile(path, "a") as archive:  # how LiteRT files carry associated files
+        archive.writestr("class_names.json", json.dumps(served.names))
+
+
+def load(path: Path) -> Predict:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_content=path.read_bytes(), num_threads=os.cpu_count())
+    runner = interpreter.get_signature_runner()
+    return lambda images: runner(images=images)["scores"]
+
+
+def _in_int8(served: Served, converter: Any, content: bytes) -> bytes:
+    import tensorflow as tf
+    from ai_edge_litert.interpreter import Interpreter
+    from ai_edge_litert.schema_py_generated import BuiltinOperator
+
+    def batches() -> Iterator[dict]:
+        yield from ({"images": batch} for batch in served.calibration)
+
+    chosen = served.in_int8
+    names = (each["name"] for each in Interpreter(model_content=content).get_tensor_details())
+    options = tf.lite.experimental.QuantizationDebugOptions(
+        denylisted_ops=[
+            each for each in vars(BuiltinOperator) if each.isupper() and each not in IN_INT8
+        ],
+        # The converter numbers the tensors of one name, and the quantiser goes by the bare name.
+        denylisted_nodes=[
+            bare for name in names if not chosen.search(name) for bare in (name, name[:-1])
+        ],
+    )
+    converter.optimizations, converter.representative_dataset = [tf.lite.Optimize.DEFAULT], batches
+    with warnings.catch_warnings(action="ignore"):  # that it uses TensorFlow's own interpreter
+        debugger = tf.lite.experimental.QuantizationDebugger(
+            converter=converter, debug_dataset=batches, debug_options=options
+        )
+    return debugger.get_nondebug_quantized_model()
