@@ -1,5 +1,6 @@
 """The recipes of the models with convolutional capsules: quick ones, and their authors'."""
 
+from keras_capsules.config.augmentation import Augmentation
 from keras_capsules.config.bases import AS_PUBLISHED, QUICK
 
 _ONE_PASS = QUICK.replace(min_epochs=1, batch_size=32, learning_rate=1e-2)
@@ -16,6 +17,8 @@ _RAJASEGARAN = AS_PUBLISHED.replace(
 
 ROUTING_RECIPES = {
     "quick_em": _ONE_PASS.replace(
+        min_epochs=2,
+        augment=Augmentation(random_crop=True),
         batch_size=16,
         learning_rate=0.02,
         length_loss="spread",
