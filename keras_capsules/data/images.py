@@ -19,7 +19,7 @@ from keras_capsules.data.cache import DiskImages
 from keras_capsules.data.ink import centred_ink
 
 ImageFile = StrPath | bytes | BinaryIO | Image.Image
-Framing = Literal["stretch", "pad", "ink"]
+Framing = Literal["stretch", "pad", "crop", "ink"]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 MAX_PIXELS = 170_000_000
@@ -29,6 +29,10 @@ ROUND_UP = 0.501
 """Rounds a side that ends in a half the same way in float32, which exports use."""
 PADDING = 128
 """The grey beside an image that keeps its proportions."""
+ZOOM = {"pad": 1.0, "crop": 1.5}
+"""The framings that keep proportions, and how far each may enlarge an image to fill the frame."""
+PHOTO_FRAMING: Framing = "crop"
+"""A backbone gains more from a larger subject than it loses with a photo's ends."""
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -50,6 +54,7 @@ def decode_image(file: ImageFile, shape: ImageShape, framing: Framing = "stretch
 
     Args:
         framing: `"stretch"` fills the shape. `"pad"` keeps the proportions, between grey bars.
+            `"crop"` first cuts off up to a third of the image, evenly at both ends, to spare them.
             `"ink"` crops to one written character, and sets it as MNIST's digits are.
     """
     check_choice("framing", framing, get_args(Framing))
@@ -144,7 +149,8 @@ def _framed(image: Image.Image, height: int, width: int, framing: Framing) -> Im
         return centred_ink(image, height, width)
     if framing == "stretch":
         return image.resize((width, height), Image.Resampling.BILINEAR)
-    scale = min(height / image.height, width / image.width)
+    fits, fills = sorted((height / image.height, width / image.width))
+    scale = min(fits * ZOOM[framing], fills)
     columns, rows = (max(int(side * scale + ROUND_UP), 1) for side in image.size)
     frame = Image.new(
         image.mode, (width, height), (PADDING,) * 3 if image.mode == "RGB" else PADDING

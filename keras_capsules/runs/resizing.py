@@ -3,10 +3,10 @@
 from typing import Any
 
 from keras_capsules._types import Tensor
-from keras_capsules.data.images import PADDING, ROUND_UP
+from keras_capsules.data.images import PADDING, ROUND_UP, ZOOM, Framing
 
 
-def framed(images: Tensor, height: int, width: int, pad: bool) -> Tensor:
+def framed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
     """Bring a batch of any size to this one. A batch that has it already does not change."""
     import tensorflow as tf
 
@@ -14,12 +14,13 @@ def framed(images: Tensor, height: int, width: int, pad: bool) -> Tensor:
     shape = tf.shape(images)
     rows, columns = tf.cast(shape[1], tf.float32), tf.cast(shape[2], tf.float32)
     kept = float(height), float(width)
-    if pad:
-        scale = tf.minimum(height / rows, width / columns)
+    if proportional := framing in ZOOM:
+        scales = height / rows, width / columns
+        scale = tf.minimum(tf.minimum(*scales) * ZOOM[framing], tf.maximum(*scales))
         kept = tuple(tf.maximum(tf.floor(side * scale + ROUND_UP), 1) for side in (rows, columns))
     down, across = (
-        _weights(tf, rows, kept[0], height, pad),
-        _weights(tf, columns, kept[1], width, pad),
+        _weights(tf, rows, kept[0], height, proportional),
+        _weights(tf, columns, kept[1], width, proportional),
     )
 
     x = tf.reshape(tf.transpose(images - PADDING, (0, 3, 1, 2)), (-1, shape[2])) @ across
@@ -32,7 +33,7 @@ def framed(images: Tensor, height: int, width: int, pad: bool) -> Tensor:
 
 
 def _weights(tf: Any, old: Tensor, kept: Tensor, new: int, cubic: bool) -> Tensor:
-    """Pillow's antialiased filter, `(old, new)`, onto the `kept` central places of `new`."""
+    """Pillow's antialiased filter, `(old, new)`, onto `kept` places centred on the `new`."""
     places = tf.range(new, dtype=tf.float32) + 0.5 - tf.floor((new - kept) / 2)
     pixels = tf.cast(tf.range(tf.cast(old, tf.int32)), tf.float32)[:, None] + 0.5
     d = tf.abs(pixels - places * (old / kept)) / tf.maximum(old / kept, 1)

@@ -7,7 +7,7 @@ import keras
 
 from keras_capsules.config.merge import Config
 from keras_capsules.data import Data
-from keras_capsules.data.images import DEFAULT_SIDE
+from keras_capsules.data.images import DEFAULT_SIDE, PHOTO_FRAMING
 from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.catalogue import is_for_photos
@@ -45,7 +45,8 @@ def family(model: str | keras.Model, options: Mapping[str, Any]) -> str:
     if isinstance(model, str):
         name, photo, frozen = model, is_for_photos(model, options), not options.get("fine_tune")
     else:
-        name, photo, frozen = model.name, has_features(model), is_frozen(model)
+        name, photo = model.name, has_features(model)
+        frozen = not options["fine_tune"] if "fine_tune" in options else is_frozen(model)
     return name if not photo else "entropy_photo" if frozen else "entropy_photo_fine_tune"
 
 
@@ -59,5 +60,5 @@ def decoding(config: Config, model: object, earlier: Run | None) -> dict[str, An
         shape: Any = getattr(model, "input_shape", ()) if model.built else ()
         if len(shape) == 4 and None not in shape[1:]:
             options = {"image_size": shape[1:3], "channels": shape[3]}
-    framing = earlier.framing if earlier else "pad" if photo else "stretch"
+    framing = earlier.framing if earlier else PHOTO_FRAMING if photo else "stretch"
     return options if framing == "stretch" else options | {"framing": framing}
