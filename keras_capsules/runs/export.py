@@ -12,6 +12,7 @@ import numpy as np
 from keras_capsules._checks import check_choice
 from keras_capsules._files import PARTIAL
 from keras_capsules._types import StrPath
+from keras_capsules.data.images import PHOTO_FRAMING
 from keras_capsules.hardware import exact_float32
 from keras_capsules.models.features import has_features
 from keras_capsules.runs.formats import FORMATS, PIXELS, Predict, Served
@@ -52,13 +53,9 @@ def export_model(
         The largest difference from the Keras model's scores that the check saw.
     """
     if isinstance(model, Run):
-        pad, class_names, model = (
-            model.framing == "pad",
-            class_names or model.class_names,
-            model.model,
-        )
+        framing, class_names, model = model.framing, class_names or model.class_names, model.model
     else:
-        pad = has_features(model)
+        framing = PHOTO_FRAMING if has_features(model) else "stretch"
     check_choice("pixel type", pixels, PIXELS)
     path = Path(path)
     _check_free(path, overwrite)
@@ -79,7 +76,7 @@ def export_model(
     # TensorFlow reads brackets and stars in a path as a pattern, so it is given a plain one.
     with tempfile.TemporaryDirectory() as plain, exact_float32():
         written = Path(plain, "export")
-        FORMATS[format].write(served := Served(model, names, pixels, pad), written)
+        FORMATS[format].write(served := Served(model, names, pixels, framing), written)
         difference = _compare(served, FORMATS[format].load(written))
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as beside:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
+from keras_capsules.data.images import Framing
 from keras_capsules.runs.resizing import framed
 
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -24,12 +25,11 @@ class Served(NamedTuple):
     model: keras.Model
     names: list[str]
     pixels: str
-    pad: bool
-    """Whether an image of another shape keeps its proportions."""
+    framing: Framing
 
     def serve(self, images: Any) -> dict[str, Any]:
         height, width = self.model.input_shape[1:3]
-        return {"scores": self.model(framed(images, height, width, self.pad), training=False)}
+        return {"scores": self.model(framed(images, height, width, self.framing), training=False)}
 
     @property
     def signature(self) -> list:
