@@ -13,10 +13,11 @@ from keras_capsules.ops.entropy import TERMS
 
 PRESETS: dict[str, dict] = {"mnist": {}}
 
-CHILDREN, DIM = 96, 8
+CHILDREN, DIM = 192, 4
+"""A new parent reads little but each child's sum, so many classes need many children."""
 
-GAIN = 0.3
-"""Starts the children where the softplus is nearly straight, which suits few images."""
+GAIN = 0.6
+"""Starts the children where the softplus bends little. Much less is too slow for many classes."""
 
 
 def entropy_photo(

@@ -27,6 +27,12 @@ def test_a_backbone_may_give_maps_features_or_tokens(name, last, rng):
     assert backbone.trainable_weights
 
 
+def test_the_midrange_of_the_patches_stands_beside_the_class_token(photo_run):
+    pooling = photo_run.model.get_layer("features")
+    tokens = np.array([[[1], [-1], [0], [0], [15]]], "float32")
+    assert_close(type(pooling).from_config(pooling.get_config())(tokens), [[1 / 5, 7 / 5]])
+
+
 def test_a_keras_application_gets_the_pixels_that_it_expects(monkeypatch, rng):
     build = keras.applications.VGG16
 

@@ -56,8 +56,18 @@ def backbone_maps(x: Tensor, backbone: Backbone) -> Tensor:
 def backbone_features(x: Tensor, backbone: Backbone, fine_tune: int) -> Tensor:
     """A backbone's output as one vector. All but its last `fine_tune` blocks are frozen."""
     backbone = fresh_copy(backbone) if isinstance(backbone, keras.Layer) else backbone
-    x = FeaturePooling(name=FEATURES)(_output_of(backbone, x, fine_tune))
+    x = _output_of(backbone, x, fine_tune)
+    x = FeaturePooling(midrange=_source(x).name == dinov2.MODEL_NAME, name=FEATURES)(x)
     return layers.Dropout(min(DROPOUT, x.shape[1] / 1000), name="dropout")(x)
+
+
+def set_fine_tune(model: keras.Model, blocks: int) -> None:
+    """Freeze all but the last blocks of the backbone in a model that has features."""
+    _freeze(_source(model.get_layer(FEATURES).input), blocks)
+
+
+def _source(x: Tensor) -> keras.Layer:
+    return x._keras_history.operation
 
 
 def _output_of(backbone: Backbone, x: Tensor, fine_tune: int | None) -> Tensor:
@@ -102,8 +112,8 @@ def _freeze(backbone: keras.Layer, but: int) -> None:
     blocks = [re.match(r".*?block_?\d+[a-z]?|.*", each.name) for each in weighted]
     names = [match[0] for match in blocks if match]
     counted = list(dict.fromkeys([name for name in names if "block" in name] or names))
-    if not 0 <= but <= len(counted):
-        raise ValueError(f"`fine_tune` runs from 0 to {len(counted)} here. Received: {but}")
+    if not isinstance(but, int) or not 0 <= but <= len(counted):
+        raise ValueError(f"`fine_tune` runs from 0 to {len(counted)} here. Received: {but!r}")
     backbone.trainable = but > 0
     for number, layer in enumerate(weighted if but else ()):
         late = number >= names.index(counted[-but])
