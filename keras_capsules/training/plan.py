@@ -15,8 +15,9 @@ from keras_capsules.data import Data
 from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.models import create_model, list_models, list_presets, with_new_classes
 from keras_capsules.models.backbones import dinov2
-from keras_capsules.models.backbones.given import located
+from keras_capsules.models.backbones.given import located, set_fine_tune
 from keras_capsules.models.catalogue import checked_options, is_for_photos
+from keras_capsules.models.features import has_features
 from keras_capsules.models.temperature import without_temperature
 from keras_capsules.models.transfer import fresh_copy, with_activation
 from keras_capsules.runs import Run, fingerprints
@@ -55,12 +56,13 @@ def settle_config(
     given = given or defaults.default_model(found, changes["data"])
     if given == OWN_MODEL:
         raise ValueError("This run trains a model of your own: give it to `train` again.")
+    adjustable = {"fine_tune"} if earlier and has_features(earlier.model) else set()
     if isinstance(given, str):
         known = data_name in list_presets(given)
         if given == "entropy_photo" and preset in ("cifar10", "smallnorb"):
             raise ValueError(f'The preset {preset!r} needs `model="entropy_compact"`.')
         preset = preset or before.preset or (data_name if known else None)
-    elif preset or any(key.startswith("model.") for key in settings):
+    elif preset or changes["model"].keys() - adjustable:
         raise ValueError(
             "Presets and model options apply only to a model that is given by name, not to your "
             "own or to that of `start_from`."
@@ -125,6 +127,8 @@ def build_model(
         shape = data.image_shape, data.num_classes
         model = create_model(config.model, *shape, config.preset, **options)
         model = with_activation(model, True) if data.multi_label else model
+    if earlier and "fine_tune" in config.model_options:
+        set_fine_tune(model, config.model_options["fine_tune"])
     check_images_fit(model.input_shape[1:], data.image_shape)
     if model.output_shape != (None, data.num_classes):
         raise ValueError(
