@@ -12,6 +12,9 @@ TINY = 1e-30
 TEMPERATURES = np.geomspace(1 / 8, 8, 121)
 BINS = 15
 
+DOUBT = 0.5
+"""The deviation of a temperature's logarithm about the usual one, before any image is seen."""
+
 
 def tempered(probabilities: Tensor, temperature: float, independent: bool) -> Tensor:
     """Divide the logits of a softmax, or of `independent` sigmoids, by a temperature."""
@@ -21,11 +24,22 @@ def tempered(probabilities: Tensor, temperature: float, independent: bool) -> Te
     return ops.sigmoid((logits - ops.log(ops.maximum(1 - probabilities, TINY))) / temperature)
 
 
-def fit_temperature(labels: np.ndarray, probabilities: np.ndarray, independent: bool) -> float:
+def usual_temperature(label_smoothing: float) -> float:
+    """About what a softmax head on frozen features needs, to undo its smoothing."""
+    return max(1 - 5 * label_smoothing, 0.5)
+
+
+def fit_temperature(
+    labels: np.ndarray, probabilities: np.ndarray, independent: bool, usual: float | None = None
+) -> float:
     """The temperature with the lowest cross-entropy, among those that n images can justify.
 
     With no mistake, the cross-entropy falls until every score is 1. But n right answers show an
     accuracy of only (n + 1) / (n + 2), so the mean confidence is not raised past that.
+
+    Args:
+        usual: What such models need, if that is known. Few images then move the temperature only a
+            little from it, and the limit above applies only below it.
     """
     present = ops.convert_to_numpy(class_indicators(labels, probabilities.shape[1])) > 0
     count = present.size if independent else len(present)
@@ -35,7 +49,9 @@ def fit_temperature(labels: np.ndarray, probabilities: np.ndarray, independent: 
         truth = np.where(present, p, 1 - p) if independent else p[present]
         confidence = np.maximum(p, 1 - p) if independent else p.max(axis=1)
         excess = max(confidence.mean() - (count + 1) / (count + 2), 0)
-        return excess if temperature < 1 else 0, -np.log(np.maximum(truth, TINY)).mean()
+        surprise = (np.log(temperature / usual) / DOUBT) ** 2 / 2 if usual else 0
+        loss = surprise - np.log(np.maximum(truth, TINY)).sum()
+        return excess if temperature < (usual or 1) else 0, loss
 
     return round(min(TEMPERATURES.tolist(), key=cost), 3)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from keras_capsules._figures import save_figure, save_legend
 from keras_capsules.data import Split
+from keras_capsules.data.images import PHOTO_FRAMING
 from keras_capsules.hardware import describe_device, library_versions
 from keras_capsules.models.features import FEATURES, has_features
 from keras_capsules.models.temperature import with_temperature
@@ -31,7 +32,7 @@ from keras_capsules.training.trainer import Trainer
 
 def first_record(plan: Plan, trainer: Trainer, resumed: Mapping[str, Any]) -> dict[str, Any]:
     """All that is decided about a run before it trains. `resumed` is its record so far, if any."""
-    framing = "pad" if has_features(plan.model) else "stretch"  # for a run on arrays
+    framing = PHOTO_FRAMING if has_features(plan.model) else "stretch"  # for a run on arrays
     data, train = plan.data, plan.division.train
     return {
         "status": "running",
@@ -162,9 +163,10 @@ def _gallery(plan: Plan) -> Gallery:
     scorer = Scorer(view(plan.model, [FEATURES]), accelerated=False)
     train, held = features(plan.division.train), plan.division.scored.get("validation")
     rows = np.flatnonzero(plan.division.manifest.splits == "train")
-    groups = plan.data.train.groups
-    kin = plan.division.manifest[rows].twins() if groups is None else groups[rows]
-    return Gallery.of(train, rows, features(held.images) if held else train[:0], kin)
+    listed, groups = plan.division.manifest[rows], plan.data.train.groups
+    kin = listed.twins() if groups is None else groups[rows]
+    validation = features(held.images) if held else train[:0]
+    return Gallery.of(train, listed.targets, rows, validation, kin)
 
 
 def _save_models(fit: Fit, model: keras.Model) -> None:

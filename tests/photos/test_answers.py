@@ -12,7 +12,7 @@ from PIL import Image
 
 import keras_capsules as kc
 from keras_capsules.models.temperature import without_temperature
-from keras_capsules.runs.familiarity import Gallery
+from keras_capsules.runs.familiarity import SHRINKAGE, Classes, Gallery
 from keras_capsules.runs.formats import FORMATS
 from keras_capsules.runs.resizing import framed
 from keras_capsules.tasks.calibration import fit_temperature, tempered
@@ -38,10 +38,45 @@ def test_a_tiny_perfect_split_does_not_make_the_model_less_sure():
     assert fit_temperature(np.zeros(2), np.tile([0.9, 0.1], (2, 1)), False) == 1
 
 
+def test_few_images_leave_the_usual_temperature_and_many_overrule_it():
+    scores = np.tile([0.9, 0.1], (4000, 1))
+    assert fit_temperature(np.zeros(2), scores[:2], False, usual=0.5) == 0.5
+    labels = 1 * (np.arange(4000) % 10 == 0)
+    assert fit_temperature(labels, scores, False, usual=0.5) == pytest.approx(1, abs=0.04)
+
+
+@pytest.mark.parametrize("count", [6, 60])
+def test_likeness_follows_the_mahalanobis_distance_to_the_nearest_class(count, rng):
+    x = rng.normal(1, np.geomspace(0.1, 3, 12), (count + 5, 12))
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    train, new, targets = x[5:], x[:5], np.arange(count) % 3
+    centres = np.array([train[targets == each].mean(axis=0) for each in range(3)])
+    covariance = np.cov((train - centres[targets]).T)
+    inverse = np.linalg.inv(covariance / (SHRINKAGE * covariance.diagonal().mean()) + np.eye(12))
+    squares = np.array([min((a - c) @ inverse @ (a - c) for c in centres) for a in new])
+    assert_close(Classes.of(train, targets).likeness(new), 1 - squares / 2)
+
+
+def test_a_gallery_without_classes_ranks_the_cosine_to_the_nearest_image(tmp_path):
+    arrays = {"features": np.eye(2, 3, dtype="float16"), "rows": [0, 1], "usual": [0.4, 0.6, 0.8]}
+    np.savez(tmp_path / "gallery.npz", **arrays)
+    found = Gallery.load(tmp_path / "gallery.npz").familiarity(np.array([[3, 0, 4], [3, 4, 0.0]]))
+    assert_close(found, [0.5, 0.75])
+
+
+@pytest.mark.parametrize(("width", "seen", "bars"), [(24, (2, 21), 0), (60, (10, 49), 10)])
+def test_a_crop_keeps_the_middle_and_at_least_two_thirds(width, seen, bars):
+    columns = np.tile(np.arange(width, dtype="uint8"), (20, 1))
+    side = seen[1] - seen[0] + 1
+    found = kc.decode_image(Image.fromarray(columns), (side, side, 1), "crop")[..., 0]
+    assert (found[bars : side - bars] == np.arange(seen[0], seen[1] + 1)).all()
+    assert (found[:bars] == 128).all() and (found[side - bars :] == 128).all()
+
+
 def test_familiarity_passes_over_an_images_own_group_and_flags_what_lies_beyond_all(rng):
     first, new = rng.normal(1, 1, (2, 20, 16))
     train, kin = np.concatenate([first, first + 1e-3]), np.arange(40) % 20
-    gallery = Gallery.of(train, np.arange(40), train[:0], kin)
+    gallery = Gallery.of(train, np.zeros(40), np.arange(40), train[:0], kin)
     assert 0.3 < np.median(gallery.familiarity(new)) < 0.7
     assert gallery.familiarity(-new).max() < 0.02
 
@@ -113,12 +148,12 @@ def test_explain_shows_the_nearest_training_images(command, photo_run, photos, t
     assert_close(found.images[0], photo_run.pixels([photos / name for name in found.names[0]]))
 
 
-@pytest.mark.parametrize("framing", ["stretch", "pad"])
-@pytest.mark.parametrize("size", [(20, 30), (7, 5), (333, 500), (101, 40)])
+@pytest.mark.parametrize("framing", ["stretch", "pad", "crop"])
+@pytest.mark.parametrize("size", [(20, 30), (7, 5), (333, 500), (101, 40), (50, 61), (40, 71)])
 def test_an_export_resizes_as_the_decoder_does(framing, size, rng):
     pixels = rng.integers(40, 216, (*size, 3), "uint8")
     expected = kc.decode_image(Image.fromarray(pixels), (20, 30, 3), framing)
-    assert np.abs(framed(pixels[None], 20, 30, framing == "pad")[0] - expected).max() < 1.5
+    assert np.abs(framed(pixels[None], 20, 30, framing)[0] - expected).max() < 1.5
 
 
 @pytest.mark.parametrize("format", FORMATS)

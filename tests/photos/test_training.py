@@ -32,7 +32,7 @@ def test_a_default_run_learns_keeps_proportions_and_opens_offline(photo_run, pho
     run = kc.load_run(photo_run.path)
     assert (run.model.name, run.evaluate().error) == ("entropy_photo", 0)
     (image,) = run.pixels(photos / "cat/0.png")
-    assert (image == 128).all(axis=(1, 2)).tolist() == [True] * 56 + [False] * 112 + [True] * 56
+    assert (image == 128).all(axis=(1, 2)).tolist() == [True] * 28 + [False] * 168 + [True] * 28
     assert not (run.path / "features.bin").exists()
 
 
@@ -87,8 +87,10 @@ def test_each_image_is_seen_once_even_across_an_interruption(more, batches, trai
     np.testing.assert_equal(resumed.model.get_weights(), unbroken.model.get_weights())
 
 
-def test_fine_tuning_moves_the_last_block_slowly(photos, photo_run, train):
-    run = train(photos, settings={"model.fine_tune": 1, "steps": 3})
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_fine_tuning_moves_the_last_block_slowly(goes_on, photos, photo_run, train):
+    start = photo_run.path if goes_on else None
+    run = train(photos, settings={"model.fine_tune": 1, "steps": 3}, start_from=start)
     assert run.config.recipe.augment.rotation and len(run.gallery.features) == 36
 
     def moved(name):
@@ -102,7 +104,7 @@ def test_a_run_goes_on_to_new_classes(photo_run, train, tmp_path):
     other = write_folders(tmp_path / "other", "abc", seed=1)
     run = train(other, settings={"steps": 1}, start_from=photo_run.path)
     first_loss = float((run.path / "history.csv").read_text().splitlines()[1].split(",")[2])
-    assert (first_loss, run.framing) == (pytest.approx(np.log(3), abs=0.01), "pad")
+    assert (first_loss, run.framing) == (pytest.approx(np.log(3), abs=0.01), "crop")
 
 
 def test_a_record_without_the_newer_fields_reads_files_as_before(run, tmp_path):
