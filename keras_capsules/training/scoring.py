@@ -6,7 +6,7 @@ import numpy as np
 from keras_capsules.models.views import OUTPUT, view
 from keras_capsules.runs.inference import Scorer, report_on
 from keras_capsules.tasks import Report
-from keras_capsules.tasks.calibration import fit_temperature, tempered
+from keras_capsules.tasks.calibration import fit_temperature, tempered, usual_temperature
 from keras_capsules.tasks.scores import PROBABILITIES, output_kind
 from keras_capsules.training.plan import Plan
 from keras_capsules.training.trainer import Trainer
@@ -49,7 +49,9 @@ class Scoring:
         labels, scores, _ = self._result("validation")
         if labels.ndim > 1 and self.kind == "softmax":
             return None
-        return fit_temperature(labels, scores, self.kind == "sigmoid")
+        known = self.plan.head and self.kind == "softmax" and not self.plan.config.loss
+        usual = usual_temperature(self.trainer.recipe.label_smoothing) if known else None
+        return fit_temperature(labels, scores, self.kind == "sigmoid", usual)
 
     def validation(self) -> dict[str, float]:
         """The validation columns of `history.csv`. The loss has no decoder or weight penalty."""
