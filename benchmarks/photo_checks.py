@@ -1,6 +1,7 @@
-"""Familiarity, the agreement of exports, and memory, for default runs of `entropy_photo`.
+"""Familiarity, calibration, the agreement of exports, and memory, for runs of `entropy_photo`.
 
 python -m benchmarks.photo_checks familiarity cifar10.npz --out photo_checks.csv
+python -m benchmarks.photo_checks calibration ants_and_bees/ --out photo_checks.csv
 python -m benchmarks.photo_checks exports ants_and_bees/ --out photo_checks.csv
 python -m benchmarks.photo_checks memory 20000 --out photo_checks.csv
 """
@@ -17,6 +18,7 @@ from benchmarks.folders import write_photos
 from benchmarks.measure import RESULTS, append_row, markdown, read_rows, timed_train
 from benchmarks.photos import write_cifar10
 from keras_capsules.runs.formats import FORMATS
+from keras_capsules.tasks.calibration import calibration_error
 
 
 def familiarity(source, scratch):
@@ -29,6 +31,19 @@ def familiarity(source, scratch):
     yield (
         "AUROC of familiarity: CIFAR-10's first five classes against the unseen five",
         f"{area:.3f}",
+    )
+
+
+def calibration(folder, scratch):
+    """What chance alone gives: each answer is drawn to be right as often as its score says."""
+    run = kc.train(folder, out=scratch / "run")
+    sure = run.predict(Path(folder, "test")).scores.max(axis=1)
+    draws = np.random.default_rng(0).random((1000, len(sure))) < sure
+    errors = [calibration_error(sure, right) for right in draws]
+    low, high = np.quantile(errors, [0.05, 0.95])
+    yield (
+        f"Calibration error on {len(sure)} test photos if the scores were exactly right",
+        f"{np.mean(errors):.1%}; from {low:.1%} to {high:.1%} in nine of ten draws",
     )
 
 
@@ -60,7 +75,7 @@ def table():
 
 
 def main():
-    checks = {each.__name__: each for each in (familiarity, exports, memory)}
+    checks = {each.__name__: each for each in (familiarity, calibration, exports, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("data")
