@@ -36,7 +36,7 @@ class Stock(Served):
 
 def measure(name, format, images, args):
     model, kind = kc.create_model(name, (28, 28, 1), 10), FORMATS[format]
-    parts = [*"0123456789"], "float32", False
+    parts = [*"0123456789"], "float32", "stretch"
     writers = {
         "stock": functools.partial(kind.write, Stock(model, *parts)),
         "default": functools.partial(kc.export_model, model, format=format),

@@ -13,8 +13,6 @@ import keras
 
 from keras_capsules.acceleration.planning import has_bfloat16
 from keras_capsules.hardware import describe_device, gpu_names, library_versions
-from keras_capsules.studies.rows import read_rows as read_rows
-from keras_capsules.studies.tables import markdown as markdown
 
 RESULTS = Path(__file__).with_name("results")
 

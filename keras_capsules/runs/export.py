@@ -15,6 +15,7 @@ from keras_capsules._files import PARTIAL
 from keras_capsules._types import StrPath
 from keras_capsules.acceleration.folding import folded
 from keras_capsules.acceleration.twin import for_large_batches
+from keras_capsules.data.images import PHOTO_FRAMING
 from keras_capsules.hardware import exact_float32
 from keras_capsules.models.features import has_features
 from keras_capsules.runs.formats import FORMATS, PIXELS, Predict, Served
@@ -67,10 +68,9 @@ def export_model(
 def to_serve(model: keras.Model | Run, class_names: Sequence[str] | None, pixels: str) -> Served:
     """A model with what its export needs to know, if it can be exported."""
     if isinstance(model, Run):
-        pad, class_names = model.framing == "pad", class_names or model.class_names
-        model = model.model
+        framing, class_names, model = model.framing, class_names or model.class_names, model.model
     else:
-        pad = has_features(model)
+        framing = PHOTO_FRAMING if has_features(model) else "stretch"
     check_choice("pixel type", pixels, PIXELS)
     if keras.backend.backend() != "tensorflow":
         raise ValueError("Exporting needs the TensorFlow backend: set KERAS_BACKEND=tensorflow.")
@@ -82,7 +82,7 @@ def to_serve(model: keras.Model | Run, class_names: Sequence[str] | None, pixels
     names = [str(name) for name in (range(classes) if class_names is None else class_names)]
     if len(names) != classes:
         raise ValueError(f"The model has {classes} classes, but {len(names)} names were given.")
-    return Served(model, names, pixels, pad)
+    return Served(model, names, pixels, framing)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import keras
 import numpy as np
 
+from keras_capsules.data.images import Framing
 from keras_capsules.layers import PrimaryCapsule, PrimaryPoses
 from keras_capsules.runs.resizing import framed
 
@@ -31,8 +32,7 @@ class Served(NamedTuple):
     model: keras.Model
     names: list[str]
     pixels: str
-    pad: bool
-    """Whether an image of another shape keeps its proportions."""
+    framing: Framing
     twin: keras.Model | None = None
     """Takes the model's place for large batches."""
     calibration: Sequence[np.ndarray] = ()
@@ -42,7 +42,7 @@ class Served(NamedTuple):
         import tensorflow as tf
 
         height, width = self.model.input_shape[1:3]
-        x = framed(images, height, width, self.pad)
+        x = framed(images, height, width, self.framing)
         if (twin := self.twin) is None:
             return {"scores": self.model(x, training=False)}
         branches = (lambda model=each: model(x, training=False) for each in (twin, self.model))
