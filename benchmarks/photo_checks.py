@@ -15,9 +15,11 @@ from PIL import Image
 
 import keras_capsules as kc
 from benchmarks.folders import write_photos
-from benchmarks.measure import RESULTS, append_row, markdown, read_rows, timed_train
+from benchmarks.measure import RESULTS, append_row, timed_train
 from benchmarks.photos import write_cifar10
 from keras_capsules.runs.formats import FORMATS
+from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
 from keras_capsules.tasks.calibration import calibration_error
 
 
