@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -46,6 +46,12 @@ def check_capsules(owner: str, shape: Shape, known_count: bool = False) -> None:
             f"{owner} has weights for each capsule, so their number must be known. "
             f"Received shape: {shape}"
         )
+
+
+def check_built_for(owner: str, shapes: Sequence[Shape], inputs: Sequence[Any]) -> None:
+    """Require tensors of the shapes that a layer was built for, apart from their batch."""
+    if (given := [tuple(each.shape[1:]) for each in inputs]) != list(shapes):
+        raise ValueError(f"{owner} was built for the shapes {shapes}. Received: {given}")
 
 
 def check_images_fit(takes: Shape, given: Shape) -> None:

@@ -128,10 +128,15 @@ def _predict(args: Namespace) -> None:
     write(["path", "label", *columns])
     for path, label, *values in zip(found.paths, found.labels, *columns.values(), strict=True):
         write([path, label, *(round(float(value), 6) for value in values)])
-    if found.familiarity is not None and (count := (found.familiarity < UNFAMILIAR).sum()):
+    if (
+        run.gallery
+        and found.familiarity is not None
+        and (count := (found.familiarity < UNFAMILIAR).sum())
+    ):
         print(
             f"{count:,} of {len(found.labels):,} images are unlike the training images: their "
-            f"--familiarity is below {UNFAMILIAR}, as that of {UNFAMILIAR:.0%} of usual ones is.",
+            f"--familiarity is below {UNFAMILIAR}, as that of about "
+            f"{run.gallery.false_alarms:.0%} of usual ones is.",
             file=sys.stderr,
         )
 

@@ -32,6 +32,8 @@ class Config(Settings):
     data_contents: dict[str, str] = {}  # noqa: RUF012
     """With `architecture`, fingerprints that are filled in once the data and the model exist."""
     architecture: str = ""
+    layer_options: str = ""
+    """A fingerprint of the options that `architecture` does not see, such as a router's."""
 
     def plain(self) -> dict[str, Any]:
         """As JSON holds it. An object such as a layer is known by its class."""
@@ -40,7 +42,8 @@ class Config(Settings):
 
     def change_from(self, saved: "Config") -> str | None:
         """Words for the first setting that differs, if any does."""
-        return _first_difference(saved.plain(), self.plain())
+        unknown = {} if saved.layer_options else {"layer_options": ""}
+        return _first_difference(saved.plain(), self.plain() | unknown)
 
 
 def merge(

@@ -5,10 +5,10 @@ import io
 import os
 import statistics
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO, Literal, NamedTuple, get_args
+from typing import Any, BinaryIO, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -20,6 +20,7 @@ from keras_capsules.data.ink import centred_ink
 
 ImageFile = StrPath | bytes | BinaryIO | Image.Image
 Framing = Literal["stretch", "pad", "crop", "ink"]
+Result = TypeVar("Result")
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 MAX_PIXELS = 170_000_000
@@ -67,39 +68,36 @@ def decode_image(file: ImageFile, shape: ImageShape, framing: Framing = "stretch
     with _opened(file) as opened:
         if opened is not file and framing != "ink":
             opened.draft(None, (2 * max(height, views * width),) * 2)
-        opened.load()  # which turns a TIFF, and takes its orientation away
-        tags = opened.getexif()
-        turn = _TURNS.get(tags.get(ExifTags.Base.Orientation, 1))
-        image = opened if turn is None else opened.transpose(turn)
+        image = _as_viewed(opened, channels)
         if views == 2 and abs(image.width / image.height * height / width - 2) > 0.1:
             raise ValueError(
                 f"the model takes a stereo pair side by side, shaped like {2 * width}x{height}"
             )
-        if _is_deep(image):
-            values = np.asarray(image, "float32") / 257
-            if not 0 <= values.min() <= values.max() <= 255:
-                raise ValueError("its values do not fit in 16 bits")
-            zero_is_white = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
-            image = Image.fromarray(255 - values if zero_is_white else values)
-        else:
-            if image.has_transparency_data:
-                white = Image.new("RGBA", image.size, "white")
-                image = Image.alpha_composite(white, image.convert("RGBA"))
-            image = image.convert("RGB" if channels == 3 else "L")
         image = _framed(image, height, views * width, framing)
     pixels = np.asarray(image, "float32").reshape(height, views, width, -1)
     pixels = pixels.clip(0, 255)  # bicubic weights overshoot in 16-bit images
     return np.broadcast_to(pixels.swapaxes(1, 2).reshape(height, width, -1), shape)
 
 
+def own_pixels(file: ImageFile) -> bytes:
+    """The whole image at its own size, which is the same in every lossless format."""
+    with _opened(file) as opened:
+        image = _as_viewed(opened, 3)
+        return f"{image.size}".encode() + image.tobytes()
+
+
+def on_threads(function: Callable[[Any], Result], files: Sequence[ImageFile]) -> Iterator[Result]:
+    """A function of each file in turn, with only a few results waiting at a time."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        for start in range(0, len(files), 256):
+            yield from pool.map(function, files[start : start + 256])
+
+
 def decode_images(
     files: Sequence[ImageFile], shape: ImageShape, framing: Framing
 ) -> Iterator[np.ndarray]:
     """`decode_image` for each file in turn, on several threads."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        for start in range(0, len(files), 256):
-            some = files[start : start + 256]
-            yield from pool.map(lambda file: decode_image(file, shape, framing), some)
+    return on_threads(lambda file: decode_image(file, shape, framing), files)
 
 
 class Survey(NamedTuple):
@@ -142,6 +140,26 @@ def store_images(
     height, width = per_axis("image_size", image_size or min(found.side, DEFAULT_SIDE), 2)
     shape, dtype = (height, width, channels or found.channels), "float32" if found.deep else "uint8"
     return DiskImages.write(decode_images(files, shape, framing), shape, dtype)
+
+
+def _as_viewed(opened: Image.Image, channels: int) -> Image.Image:
+    """Upright and opaque, at its own size."""
+    opened.load()  # which turns a TIFF, and takes its orientation away
+    tags = opened.getexif()
+    turn = _TURNS.get(tags.get(ExifTags.Base.Orientation, 1))
+    image = opened if turn is None else opened.transpose(turn)
+    if _is_deep(image):
+        values = np.asarray(image, "float32") / 257
+        if not 0 <= values.min() <= values.max() <= 255:
+            raise ValueError("its values do not fit in 16 bits")
+        zero_is_white = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+        image = Image.fromarray(255 - values if zero_is_white else values)
+    else:
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
+        image = image.convert("RGB" if channels == 3 else "L")
+    return image
 
 
 def _framed(image: Image.Image, height: int, width: int, framing: Framing) -> Image.Image:

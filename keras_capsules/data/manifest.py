@@ -1,7 +1,8 @@
 """One row for each image: where it is, what it holds, its class and its split.
 
-Images are told apart by content alone. Each has two hashes, and a match of either makes a copy:
-that of its pixels survives another file format, and that of its file another size or decoder.
+Images are told apart by content alone. Each has three hashes, and a match of any makes a copy.
+That of the model's pixels also finds it in an array. That of its file survives another decoder.
+That of its pixels at their own size survives another lossless format, under any size and framing.
 """
 
 import dataclasses
@@ -13,6 +14,7 @@ from typing import BinaryIO, Self
 
 import numpy as np
 
+from keras_capsules.data.images import own_pixels
 from keras_capsules.data.pixels import DIM, narrowed
 from keras_capsules.data.splits import Split
 
@@ -25,6 +27,11 @@ def content_hash(content: bytes) -> int:
     return int.from_bytes(hashlib.sha256(content).digest()[:8])
 
 
+def file_hashes(file: Path) -> tuple[int, int]:
+    """Of a file's bytes, and of its pixels at their own size."""
+    return content_hash(file.read_bytes()), content_hash(own_pixels(file))
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Manifest:
     """Columns of equal length."""
@@ -32,7 +39,7 @@ class Manifest:
     paths: np.ndarray
     """Relative to the source's folder, and empty for the rows of an array."""
     hashes: np.ndarray
-    """`(images, 2)`: of the pixels and of the file. Both are 0 where the content is unknown."""
+    """`(images, 3)`, in the order above. All are 0 where the content is unknown."""
     targets: np.ndarray
     """Class numbers, or a hash of each multi-hot row."""
     splits: np.ndarray
@@ -46,18 +53,20 @@ class Manifest:
     def of_paths(cls, paths: list[str], split: str) -> Self:
         """List files that are known by their names alone."""
         count = len(paths)
-        unknown = np.zeros((count, 2), "uint64")
+        unknown = np.zeros((count, 3), "uint64")
         return cls(np.array(paths, str), unknown, unknown[:, 0], np.full(count, split))
 
     @classmethod
     def _of_split(cls, name: str, split: Split) -> Self:
         count, labels = len(split.labels), split.labels
         pixels = np.fromiter(map(_pixel_hash, chain.from_iterable(split.chunks())), "uint64")
-        files = pixels if split.file_hashes is None else split.file_hashes
+        files = (
+            np.stack([pixels, pixels], axis=1) if split.file_hashes is None else split.file_hashes
+        )
         targets = labels if labels.ndim == 1 else [content_hash(row.tobytes()) for row in labels]
         return cls(
             np.full(count, "") if split.paths is None else np.array(split.paths, str),
-            np.stack([pixels, files], axis=1),
+            np.column_stack([pixels, files]),
             np.array(targets, "uint64"),
             np.full(count, name),
         )
@@ -69,7 +78,9 @@ class Manifest:
     @classmethod
     def load(cls, path: Path | BinaryIO) -> Self:
         with np.load(path, allow_pickle=False) as file:
-            return cls(**file)
+            columns = dict(file)
+        hashes = columns.pop("hashes")[:, [0, 1, -1]]  # a file may lack the last
+        return cls(hashes=hashes, **columns)
 
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **vars(self))
@@ -95,9 +106,18 @@ class Manifest:
             found |= [_last_parts(path) in names for path in self.paths]
         return found
 
-    def twins(self) -> np.ndarray:
-        """A number for each image, which its copies share."""
-        return np.unique(self.hashes[:, 0], return_inverse=True)[1]
+    def twins(self, groups: np.ndarray | None = None) -> np.ndarray:
+        """One number for all images that a chain of copies, and of any shared groups, connects."""
+        columns = [*self.hashes.T, *([] if groups is None else [groups])]
+        keys = [np.unique(each, return_inverse=True)[1] for each in columns]
+        numbers, before = keys[0], keys[0] - 1
+        while not np.array_equal(numbers, before):
+            before = numbers
+            for key in keys:
+                lowest = np.full(len(key), len(key))
+                np.minimum.at(lowest, key, numbers)
+                numbers = lowest[key]
+        return numbers
 
     def disputed(self) -> np.ndarray:
         """Which images have a copy under another class."""

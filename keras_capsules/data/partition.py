@@ -64,7 +64,7 @@ def with_validation(
     rows, train = manifest.splits == "train", manifest.part("train")
     barred = train.among(manifest.part(EARLIER, "test")) | train.disputed()
     drawn = np.zeros(len(manifest), bool)
-    twins = train.twins() if groups is None else _joined(train.twins(), groups)
+    twins = train.twins(groups)
     # A draw from each class would take too much if images or groups have several classes.
     across = groups is not None and in_several_classes(twins, train.targets).any()
     mixed = across or multi_hot is not None
@@ -75,18 +75,6 @@ def with_validation(
             chosen &= twins != twins[members][0]
     drawn[rows] = chosen
     return manifest.moved(drawn, "validation")
-
-
-def _joined(twins: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """One number for all images that a chain of copies and shared groups connects."""
-    keys, numbers, before = (np.unique(groups, return_inverse=True)[1], twins), twins, None
-    while not np.array_equal(numbers, before):  # type: ignore[arg-type]
-        before = numbers
-        for key in keys:
-            lowest = np.full(len(key), len(key))
-            np.minimum.at(lowest, key, numbers)
-            numbers = lowest[key]
-    return numbers
 
 
 def held_out(

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from keras_capsules import ops
-from keras_capsules._checks import check_choice, check_counts
+from keras_capsules._checks import check_built_for, check_choice, check_counts
 from keras_capsules._types import Shape, Tensor
 from keras_capsules.layers._base import KernelLayer, wide_spec
 from keras_capsules.layers.routers import Router, new_router
@@ -46,7 +46,13 @@ class RoutedLayer(KernelLayer):
         types, child_dim = poses[3:]
         self.windows, self.children, dim = windows, windows.taps * types, self.pose_dim or child_dim
         self.pair_shape = (self.children, child_dim, parents, dim)
+        self.shapes = [poses[1:], poses[1:4]]
         self.router.build(self.pair_shape)
+        if not self.trainable:
+            self.router.trainable = False
+        for each in self.router._flatten_layers(include_self=False):
+            if not each.built:
+                raise ValueError(f"The router must build its layer {each.name} in its own `build`.")
         if self.transform is None:
             return
         sides = (child_dim, dim) if self.transform == "vector" else (math.isqrt(dim),) * 2
@@ -64,11 +70,24 @@ class RoutedLayer(KernelLayer):
 
     def route(self, inputs: Sequence[Tensor], training: bool = False) -> ops.Routed:
         """The router's result, with a row for each window of each image."""
-        return self.router.route(*self.votes_and_activations(inputs), training=bool(training))
+        routed = self.router.route(*self.votes_and_activations(inputs), training=bool(training))
+        wanted, given = self.pair_shape[2:], (routed[0].shape[1:], routed[1].shape[1:])
+        if tuple(map(tuple, given)) != (wanted, wanted[:1]):
+            raise ValueError(
+                f"The router must give each row poses of shape {wanted} and activations of shape "
+                f"{wanted[:1]}. Received: {given[0]} and {given[1]}"
+            )
+        return ops.Routed(*routed)
+
+    def call(self, inputs: Sequence[Tensor], training: bool = False) -> list[Tensor]:
+        # Reshaping also drops the logits that Keras pins to a sigmoid, and would take a loss on.
+        shapes = self.compute_output_shape([(-1, *self.shapes[0])])
+        return [*map(keras.ops.reshape, self.route(inputs, training)[:2], shapes)]
 
     def votes_and_activations(self, inputs: Sequence[Tensor]) -> tuple[ops.Votes, Tensor]:
         """What the router is given."""
         poses, activations = map(ops.at_least_float32, inputs)
+        check_built_for(self.name, self.shapes, [poses, activations])
         _, height, width, types, dim = poses.shape
         poses = self.windows.gather(keras.ops.reshape(poses, (-1, height, width, types * dim)))
         poses = keras.ops.reshape(poses, (-1, self.children, dim))
@@ -94,6 +113,7 @@ class RoutedLayer(KernelLayer):
         return keras.ops.tile(kernel, (self.children // kernel.shape[0], 1, 1, 1))
 
     def compute_output_spec(self, inputs: Any, training: bool = False) -> list[keras.KerasTensor]:
+        check_built_for(self.name, self.shapes, inputs)
         shapes = self.compute_output_shape([each.shape for each in inputs])
         return [wide_spec(self, shape) for shape in shapes]
 

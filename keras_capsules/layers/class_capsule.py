@@ -60,9 +60,6 @@ class ClassCapsule(RoutedLayer):
         if self.coordinates:
             self.offsets = self._coordinate_offsets(poses)
 
-    def call(self, inputs: Sequence[Tensor], training: bool = False) -> list[Tensor]:
-        return list(self.route(inputs, training)[:2])
-
     def votes(self, children: Sequence[Tensor]) -> Tensor:
         """Each child's prediction of each parent, `(batch, children, parents, dim)`."""
         return keras.ops.transpose(self.votes_and_activations(children)[0].values, (0, 2, 1, 3))

@@ -3,7 +3,7 @@ from typing import Any
 import keras
 
 from keras_capsules import ops
-from keras_capsules._checks import check_counts
+from keras_capsules._checks import check_built_for, check_counts
 from keras_capsules._types import Shape, Tensor
 from keras_capsules.layers._base import KernelLayer, register, wide_spec
 
@@ -50,6 +50,7 @@ class Conv3DRouting(KernelLayer):
                 f"Received shape: {input_shape}"
             )
         taps, parents = (self.kernel_size,) * 2, (self.num_types, self.capsule_dim)
+        self.shapes = [tuple(input_shape[1:])]
         self.windows = ops.Windows(input_shape[1:3], taps, (1, 1), "same")
         shape = (*taps, input_shape[4], self.num_types * self.capsule_dim)
         self.kernel = self.add_kernel(shape, autocast=False)
@@ -58,6 +59,7 @@ class Conv3DRouting(KernelLayer):
         )
 
     def call(self, inputs: Tensor) -> Tensor:
+        check_built_for(self.name, self.shapes, [inputs])
         _, height, width, types, dim = inputs.shape
         taps, parents = self.windows.taps, (self.num_types, self.capsule_dim)
         maps = keras.ops.reshape(ops.at_least_float32(inputs), (-1, height, width, types * dim))

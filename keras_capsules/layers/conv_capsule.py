@@ -1,11 +1,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import keras
-
 from keras_capsules import ops
 from keras_capsules._checks import check_choice, check_counts, per_axis
-from keras_capsules._types import Shape, Tensor
+from keras_capsules._types import Shape
 from keras_capsules.layers._base import register
 from keras_capsules.layers._routed import RoutedLayer, pose_shape
 from keras_capsules.layers.routers import Router
@@ -61,11 +59,6 @@ class ConvCapsule(RoutedLayer):
     def build(self, input_shape: Any) -> None:
         poses = pose_shape("ConvCapsule", input_shape)
         self.build_votes(poses, self._windows(poses), self.num_types, shared=False)
-
-    def call(self, inputs: Sequence[Tensor], training: bool = False) -> list[Tensor]:
-        routed = self.route(inputs, training)
-        shapes = self.compute_output_shape([(-1, *inputs[0].shape[1:])])
-        return [keras.ops.reshape(*each) for each in zip(routed[:2], shapes, strict=True)]
 
     def _windows(self, poses: Shape) -> ops.Windows:
         return ops.Windows(poses[1:3], self.kernel_size, self.strides, self.padding)

@@ -76,8 +76,9 @@ class PrimaryPoses(KernelLayer):
         )
         if self.normalization:
             groups = (types, dim) if self.normalization == "type" else (types * dim,)
-            self.pose_norm = batch_norm((None, *groups), "pose_norm", axis=1, dtype=self.dtype)
-            self.activation_norm = batch_norm((None, types), "activation_norm", dtype=self.dtype)
+            shared = {"dtype": self.dtype, "trainable": self.trainable}
+            self.pose_norm = batch_norm((None, *groups), "pose_norm", axis=1, **shared)
+            self.activation_norm = batch_norm((None, types), "activation_norm", **shared)
 
     @property
     def kernel(self) -> Tensor:

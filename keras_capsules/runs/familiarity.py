@@ -79,12 +79,23 @@ class Gallery:
         """Training images of the same `kin`, copies or a group, are not measured on each other."""
         known, some = _unit(train), evenly_spread(len(train), max(REFERENCE - len(validation), 0))
         classes, folds = Classes.of(known, targets), np.unique(kin, return_inverse=True)[1] % FOLDS
-        usual = [classes.likeness(validation)]
+        usual, alone = [classes.likeness(validation)], []
         for fold in np.unique(folds[some]):
-            others = folds != fold
+            others, measured = folds != fold, some[folds[some] == fold]
             without = Classes.of(known[others], targets[others]) if others.any() else classes
-            usual.append(without.likeness(known[some[folds[some] == fold]]))
-        return cls(known.astype("float16"), rows, np.sort(np.concatenate(usual)), classes)
+            found, fair = (
+                without.likeness(known[measured]),
+                np.isin(targets[measured], targets[others]),
+            )
+            usual.append(found[fair])
+            alone.append(found[~fair])  # with nothing left of their class, they would seem strange
+        scale = np.concatenate(usual if sum(map(len, usual)) else alone)
+        return cls(known.astype("float16"), rows, np.sort(scale), classes)
+
+    @property
+    def false_alarms(self) -> float:
+        """The share of ordinary images that count as unfamiliar, higher on a short scale."""
+        return max(UNFAMILIAR, 1 / (len(self.usual) + 1))
 
     @classmethod
     def load(cls, path: Path) -> Self:

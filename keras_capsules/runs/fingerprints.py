@@ -14,6 +14,8 @@ from keras_capsules.models.features import backbone_weights, is_frozen
 from keras_capsules.ops import class_indicators
 from keras_capsules.tasks.objective import Loss, choose_objective
 
+_INCIDENTAL = {"name", "shared_object_id", "build_config", "module", "code", "closure"}
+
 
 def data_contents(data: Data) -> dict[str, str]:
     """The size and checksum of each split, and a checksum of the class names."""
@@ -56,6 +58,21 @@ def loss_change(old: float | None, new: float | None) -> str | None:
     if old is None or new is None or math.isclose(old, new, rel_tol=1e-5):
         return None
     return f"the loss is another one. On a fixed batch it gave {old:g} and now gives {new:g}"
+
+
+def layer_options(model: keras.Model) -> str:
+    """Sums up every layer's whole config, however deep, but for names and the code of lambdas."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, dict):
+            keys = sorted(value.keys() - _INCIDENTAL, key=str)
+            return [(key, plain(value[key])) for key in keys]
+        if isinstance(value, list | tuple):
+            return [*map(plain, value)]
+        return value if value is None or np.isscalar(value) else type(value).__name__
+
+    layers = (each for each in model._flatten_layers() if not isinstance(each, keras.Model))
+    return f"checksum {_checksum([plain(each.get_config()) for each in layers])}"
 
 
 def _checksum(value: object) -> str:

@@ -150,7 +150,9 @@ class Run:
         if not isinstance(data, Data):
             if not (source := data or self.config.data):
                 raise ValueError("This run was trained on arrays in memory, so give its `data`.")
-            data = Source.find(source).load(self.config.data_options)
+            found = Source.find(source)
+            same = found.name == self.config.data or found.has_files
+            data = found.load(self.config.data_options if same else {})
         history, _ = history_of(self.model, [data.train])
         aside = Manifest.of({"train": data.train}).among(history.part("validation"))
         train = data.train.subset(np.flatnonzero(~aside))
@@ -191,6 +193,12 @@ class Run:
             return Offer("train", data)
         own = self.config.data
         if isinstance(data, Data):
+            framing = data.options.get("framing", "stretch")
+            if data.train.paths is not None and framing != self.framing:
+                raise ValueError(
+                    f"The run's framing is {self.framing!r}, and this data's is {framing!r}. "
+                    f"Give its path instead, or load it with framing={self.framing!r}."
+                )
             name, offer = data.source, offer_data(data, self.class_names, options.get("split"))
         elif data is None and own is None:
             raise ValueError("This run was trained on arrays in memory, so give data to score.")

@@ -30,7 +30,7 @@ def usual_temperature(label_smoothing: float) -> float:
 
 
 def fit_temperature(
-    labels: np.ndarray, probabilities: np.ndarray, independent: bool, usual: float | None = None
+    labels: np.ndarray, probabilities: np.ndarray, independent: bool, usual: float = 1.0
 ) -> float:
     """The temperature with the lowest cross-entropy, among those that n images can justify.
 
@@ -38,7 +38,7 @@ def fit_temperature(
     accuracy of only (n + 1) / (n + 2), so the mean confidence is not raised past that.
 
     Args:
-        usual: What such models need, if that is known. Few images then move the temperature only a
+        usual: What such models need. Few images move the temperature only a
             little from it, and the limit above applies only below it.
     """
     present = ops.convert_to_numpy(class_indicators(labels, probabilities.shape[1])) > 0
@@ -49,9 +49,9 @@ def fit_temperature(
         truth = np.where(present, p, 1 - p) if independent else p[present]
         confidence = np.maximum(p, 1 - p) if independent else p.max(axis=1)
         excess = max(confidence.mean() - (count + 1) / (count + 2), 0)
-        surprise = (np.log(temperature / usual) / DOUBT) ** 2 / 2 if usual else 0
+        surprise = (np.log(temperature / usual) / DOUBT) ** 2 / 2
         loss = surprise - np.log(np.maximum(truth, TINY)).sum()
-        return excess if temperature < (usual or 1) else 0, loss
+        return excess if temperature < usual else 0, loss
 
     return round(min(TEMPERATURES.tolist(), key=cost), 3)
 

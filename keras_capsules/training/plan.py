@@ -153,6 +153,7 @@ def fingerprinted(config: Config, data: Data, model: keras.Model) -> Config:
             "data_options": data.options,
             "data_contents": fingerprints.data_contents(data),
             "architecture": fingerprints.architecture(model),
+            "layer_options": fingerprints.layer_options(model),
         }
     )
 

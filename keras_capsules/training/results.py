@@ -166,7 +166,10 @@ def _gallery(plan: Plan) -> Gallery:
     train, held = features(plan.division.train), plan.division.scored.get("validation")
     rows = np.flatnonzero(plan.division.manifest.splits == "train")
     listed, groups = plan.division.manifest[rows], plan.data.train.groups
-    kin = listed.twins() if groups is None else groups[rows]
+    kin = listed.twins(None if groups is None else groups[rows])
+    for target in np.unique(listed.targets):  # a class of one group must be measured on itself
+        if len(np.unique(kin[members := listed.targets == target])) == 1:
+            kin[members] = len(kin) + listed.twins()[members]
     validation = features(held.images) if held else train[:0]
     return Gallery.of(train, listed.targets, rows, validation, kin)
 

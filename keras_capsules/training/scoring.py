@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 
+from keras_capsules.models.features import has_features
 from keras_capsules.models.views import OUTPUT, view
 from keras_capsules.runs.inference import Scorer, report_on
 from keras_capsules.tasks import Report
@@ -47,8 +48,10 @@ class Scoring:
         labels, scores, _ = self._result("validation")
         if labels.ndim > 1 and self.kind == "softmax":
             return None
-        known = self.plan.head and self.kind == "softmax" and not self.plan.config.loss
-        usual = usual_temperature(self.trainer.recipe.label_smoothing) if known else None
+        known = (
+            has_features(self.plan.model) and self.kind == "softmax" and not self.plan.config.loss
+        )
+        usual = usual_temperature(self.trainer.recipe.label_smoothing) if known else 1.0
         return fit_temperature(labels, scores, self.kind == "sigmoid", usual)
 
     def validation(self) -> dict[str, float]:

@@ -1,6 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import keras_capsules as kc
 from keras_capsules.data.manifest import Manifest
@@ -34,3 +35,17 @@ def test_an_image_has_one_hash_in_any_dtype(rng):
     hashes = [Manifest.of({"train": kc.Split(each, [0, 0, 0])}).hashes for each in forms]
     assert len(np.unique(hashes)) == 3
     assert len(np.unique(Manifest.of({"train": kc.Split(x / 600, [0, 0, 0])}).hashes)) == 3
+
+
+def test_a_lossless_copy_of_a_large_jpeg_is_found_under_any_size_and_framing(tmp_path, rng):
+    for name in "ab":
+        for folder in "jpeg", "png":
+            (tmp_path / folder / name).mkdir(parents=True)
+        jpeg = tmp_path / "jpeg" / name / "0.jpg"
+        Image.fromarray(rng.integers(0, 256, (80, 120, 3), "uint8")).save(jpeg)
+        Image.open(jpeg).save(tmp_path / "png" / name / "0.png")
+    jpegs = Manifest.of(kc.load_data(tmp_path / "jpeg", image_size=8).splits)
+    pngs = Manifest.of(kc.load_data(tmp_path / "png", image_size=9, framing="pad").splits)
+    assert pngs.among(jpegs[:1]).tolist() == [True, False]
+    twins = Manifest.joined(jpegs, pngs).twins()
+    assert twins[0] == twins[2] != twins[1] == twins[3]

@@ -167,3 +167,46 @@ def test_the_spread_margin_rises_inside_a_compiled_step(tmp_path):
     assert_close(np.sqrt(losses), [0.4, 0.6, 0.8, 1.0, 1.0])
     model.save(tmp_path / "model.keras")
     assert keras.saving.load_model(tmp_path / "model.keras").loss.margin == 1.0
+
+
+def test_a_loss_on_logits_sees_the_activations_and_not_what_their_sigmoid_was_given(rng):
+    scores = kc.ClassCapsule(3, "variational")(capsules(rng, 4, 2, 2, 2), training=True)[1]
+    found = keras.losses.sparse_categorical_crossentropy(np.zeros(4), scores, from_logits=True)
+    assert_close(found, np.log(np.exp(to_numpy(scores)).sum(axis=1)) - to_numpy(scores)[:, 0])
+
+
+@pytest.mark.parametrize("make", [lambda: kc.ConvCapsule(2, 2), lambda: kc.ClassCapsule(2)])
+def test_a_built_layer_refuses_another_grid(make, rng):
+    (layer := make())(capsules(rng, 1, 2, 3, 2))
+    with pytest.raises(ValueError, match="was built for"):
+        layer(capsules(rng, 1, 3, 2, 2))
+
+
+def test_a_frozen_layer_freezes_its_router(rng):
+    layer = kc.ClassCapsule(3, "variational", trainable=False)
+    layer(inputs := capsules(rng, 4, 2, 2, 2))
+    before = layer.get_weights()
+    layer(inputs, training=True)
+    assert layer.trainable_weights == []
+    np.testing.assert_equal(layer.get_weights(), before)
+
+
+def test_a_router_that_would_go_wrong_is_refused(rng):
+    class Forgetful(kc.EMRouter):
+        def __init__(self, heat=1.0, **kwargs):
+            super().__init__(**kwargs)
+            self.heat = heat
+
+    class Unbuilt(kc.Router):
+        def build(self, shape):
+            self.dense = keras.layers.Dense(1)
+
+    class Transposed(kc.UniformRouter):
+        def route(self, *args, **kwargs):
+            routed = super().route(*args, **kwargs)
+            return routed._replace(poses=keras.ops.swapaxes(routed.poses, 1, 2))
+
+    faults = {Forgetful(7.0): "return its 'heat'", Unbuilt(): "must build", Transposed(): "shape"}
+    for router, message in faults.items():
+        with pytest.raises(ValueError, match=message):
+            kc.ConvCapsule(3, 1, routing=router)(capsules(rng, 1, 1, 1, 2))

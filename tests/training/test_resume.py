@@ -111,3 +111,15 @@ def test_ten_kills_at_random_moments_change_no_weight(digits_file, tmp_path):
             assert ("Resuming" in process.stdout.read()) == (out == "broken")
     broken, whole = (kc.load_run(tmp_path / out) for out in ("broken", "whole"))
     np.testing.assert_equal(broken.model.get_weights(), whole.model.get_weights())
+
+
+def test_a_changed_setting_inside_a_router_is_refused(train):
+    def attempt(iterations, **more):
+        options = {"model.width": 1, "model.num_types": 1, "steps": 1}
+        settings = options | {"model.routing": kc.DynamicRouter(iterations)}
+        return train(kc.from_arrays(*noise(20)), "sr_capsnet", settings, **more)
+
+    attempt(1)
+    attempt(1, resume=True)
+    with pytest.raises(ValueError, match="layer_options was"):
+        attempt(2, resume=True)

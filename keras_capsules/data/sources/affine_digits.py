@@ -44,7 +44,7 @@ def affine_digits(digits: Data) -> Data:
     rng, test = np.random.default_rng(0), digits.test
     images = np.stack([distorted(x, random_matrix(rng), rng) for x in np.asarray(test.images)])
     # A copy keeps its digit's hash, so it is left out of a score whenever that digit would be.
-    hashes = Manifest.of({"test": test}).hashes[:, 1]
+    hashes = Manifest.of({"test": test}).hashes[:, 1:]
     novel = dataclasses.replace(test, images=images, file_hashes=hashes)
     splits: dict[str, Any] = {
         name: ShiftedSplit(**vars(split)) for name, split in digits.splits.items()

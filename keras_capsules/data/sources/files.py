@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_capsules.data.images import Framing, store_images
-from keras_capsules.data.manifest import content_hash
+from keras_capsules.data.images import Framing, on_threads, store_images
+from keras_capsules.data.manifest import file_hashes
 from keras_capsules.data.sources.request import Offer, Request
 from keras_capsules.data.splits import Data, Split
 from keras_capsules.tasks.targets import check_class_count, check_picked, encoded, other_classes
@@ -93,7 +93,7 @@ def read_files(
     images = store_images(files, image_size, channels, framing)
     places = (file.relative_to(root) if file.is_relative_to(root) else file for file in files)
     paths = np.array([each.as_posix() for each in places], object)
-    hashes = np.array([content_hash(file.read_bytes()) for file in files], "uint64")
+    hashes = np.array([*on_threads(file_hashes, files)], "uint64")
     return Split(images, labels, paths=paths, file_hashes=hashes)
 
 

@@ -23,7 +23,21 @@ _COLUMNS = {
     "group": "group",
 }
 MAX_TITLE_LINES = 100
-_MISSING = ("", "nan", "null", "n/a", "<na>", "#n/a", "#ref!", "#value!", "#name?", "#div/0!")
+_MISSING = (
+    "",
+    "?",
+    "\\n",
+    "na",
+    "nan",
+    "null",
+    "n/a",
+    "<na>",
+    "#n/a",
+    "#ref!",
+    "#value!",
+    "#name?",
+    "#div/0!",
+)
 
 
 def list_table(table: Path) -> Listing:
@@ -105,7 +119,8 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
     parts = re.split("[;|]", unicodedata.normalize("NFC", row["label"]))
     labels = tuple(" ".join(each.split()) for each in parts if each.strip().lower() not in _MISSING)
     if not labels:
-        raise ValueError(f"{path} has no label. Give it one, or remove the row.")
+        given = f", since {row['label']!r} marks a missing one" if row["label"] else ""
+        raise ValueError(f"{path} has no label{given}. Give it one, or remove the row.")
     if not (split := split_name(Path(row.get("split", "train")))):
         raise ValueError(f"the split must be train, val or test. It is {row['split']!r}.")
     if "group" in row and row["group"].lower() in _MISSING:

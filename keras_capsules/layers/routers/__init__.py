@@ -20,14 +20,26 @@ ROUTERS: dict[str, type[Router]] = {
 }
 
 
-def new_router(routing: str | Router | dict[str, Any]) -> Router:
-    """A router without weights yet, from its name or like the one that is given."""
+def new_router(routing: str | Router | dict[str, Any], **settings: Any) -> Router:
+    """A router without weights yet: a copy, or by name with those settings that it has."""
     if isinstance(routing, dict):
         routing = keras.saving.deserialize_keras_object(routing)
     if isinstance(routing, Router):
-        return type(routing).from_config(routing.get_config())
+        return _copy(routing)
     check_choice("routing", routing, ROUTERS)
-    return ROUTERS[str(routing)](name="router")
+    kind = ROUTERS[str(routing)]
+    known = kind(name="router").get_config()
+    return kind.from_config(known | {key: settings[key] for key in settings.keys() & known.keys()})
+
+
+def _copy(router: Router) -> Router:
+    """Through its config, as saving makes one. A setting that this would lose is refused."""
+    copy, ours = type(router).from_config(router.get_config()), vars(keras.Layer(name="any"))
+    for key, value in vars(router).items():
+        plain = isinstance(value, int | float | str | tuple | list) and not key.startswith("_")
+        if plain and key not in ours and vars(copy).get(key, value) != value:
+            raise ValueError(f"{type(router).__name__}.get_config must return its {key!r}.")
+    return copy
 
 
 __all__ = [

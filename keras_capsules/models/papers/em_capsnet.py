@@ -5,7 +5,7 @@ from keras import layers
 
 from keras_capsules._types import Tensor
 from keras_capsules.layers import PrimaryPoses
-from keras_capsules.layers.routers import EMRouter, Router
+from keras_capsules.layers.routers import EMRouter, Router, new_router
 from keras_capsules.models.blocks import NORB_CROP, require_side, smallest_side, truncated_normal
 from keras_capsules.models.heads.poses import matrix_capsules
 
@@ -20,7 +20,7 @@ def em_capsnet(
     iterations: int = 3,
     sharpness: float = 0.01,
     spreads: tuple[float, float, float] = (0.3, 0.3, 0.01),
-    routing: str | Router | None = None,
+    routing: str | Router = "em",
 ) -> Tensor:
     """A convolution, primary poses, two capsule convolutions and the classes' activations."""
     require_side(x, smallest_side((5, 3, 3), (2, 2, 1)))
@@ -40,6 +40,6 @@ def em_capsnet(
         activation_initializer=truncated_normal(3.0),
         name="child_capsules",
     )(x)
-    starts = [None] * 3 if routing else [truncated_normal(each) for each in spreads]
-    routing = routing or EMRouter(iterations, sharpness, name="router")
+    routing = new_router(routing, iterations=iterations, sharpness=sharpness)
+    starts = [truncated_normal(each) if isinstance(routing, EMRouter) else None for each in spreads]
     return matrix_capsules(x, num_classes, num_types[1:], routing, starts, coordinates=0.16)

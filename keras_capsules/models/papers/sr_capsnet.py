@@ -30,6 +30,7 @@ def sr_capsnet(
     num_types: int = 32,
     depth: int = 0,
     routing: str | Router = "self",
+    iterations: int = 3,
 ) -> Tensor:
     """Six convolutions, primary poses, `depth` capsule convolutions and the classes' activations.
 
@@ -42,7 +43,7 @@ def sr_capsnet(
         scores = voting_head(window_children(x), num_classes, True, TERMS, "lognormal", 1e-4)
         return classify(scores, "softmax")
     check_counts(depth=depth or 1)
-    router = new_router(routing)
+    router = new_router(routing, iterations=iterations)
     x = PrimaryPoses(
         num_types, kernel_size=3, padding="same", normalization="channel", name="child_capsules"
     )(x)
