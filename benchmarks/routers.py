@@ -26,8 +26,9 @@ STUDIES = {
         "smallnorb_elevation",
         {"epochs": 20, "augment": kc.Augmentation(random_crop=True, brightness=24, contrast=0.3)},
     ),
-    "affine": ("mnist_affine", {"epochs": 2, "augment": None}),
+    "affine": ("mnist_affine", {"epochs": 2, "augment": None, "model.width": 8}),
 }
+NARROWER = {"affine": {"model.num_types": 8}}
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
 
@@ -44,7 +45,11 @@ def main():
     args = parser.parse_args()
     data, settings = STUDIES[args.study]
     options = {"recipe": "quick_sr", "settings": settings | dict(args.set), "controls": CONTROLS}
-    found = kc.compare(data, MODELS, args.seeds, args.runs / args.study, **options)
+    types = NARROWER.get(args.study, {})
+    models = {
+        label: each | types if "model.routing" in each else each for label, each in MODELS.items()
+    }
+    found = kc.compare(data, models, args.seeds, args.runs / args.study, **options)
     shutil.copy(found.path / "results.csv", RESULTS / f"routers_{args.study}.csv")
     shutil.copy(found.path / "errors.png", IMAGES / f"routers_{args.study}.png")
 

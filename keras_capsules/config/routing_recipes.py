@@ -3,7 +3,7 @@
 from keras_capsules.config.augmentation import Augmentation
 from keras_capsules.config.bases import AS_PUBLISHED, QUICK
 
-_ONE_PASS = QUICK.replace(min_epochs=1, batch_size=32, learning_rate=1e-2)
+_ONE_PASS = QUICK.replace(min_epochs=1, batch_size=32)
 _CROPS = Augmentation(random_crop=True)
 _RAJASEGARAN = AS_PUBLISHED.replace(
     epochs=100,
@@ -25,7 +25,12 @@ ROUTING_RECIPES = {
         length_loss="spread",
         model_options={"em_capsnet": {"iterations": 2, "sharpness": 0.04, "spreads": (1, 1, 0.5)}},
     ),
-    "quick_vb": _ONE_PASS.replace(augment=_CROPS, length_loss="softmax"),
+    "quick_vb": _ONE_PASS.replace(
+        augment=_CROPS,
+        learning_rate=1.5e-3,
+        length_loss="softmax",
+        model_options={"vb_capsnet": {"iterations": 2}},
+    ),
     "quick_sr": QUICK.replace(image_budget=120_000, min_epochs=2),
     "quick_deepcaps": _ONE_PASS.replace(
         image_budget=20_000, learning_rate=1e-3, decoder_weight=0.0005
