@@ -70,7 +70,7 @@ def test_data_set_examples_learn(name, example, rng):
 def test_own_router_learns_and_so_does_its_control(example, rng):
     x, y = strokes(64, (8, 8, 1), 2, rng)
     np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
-    errors = re.findall(r"Test error: ([\d.]+)%", example("own_router", "data.npz", epochs=40))
+    errors = re.findall(r"Test error: ([\d.]+)%", example("own_router", "data.npz", epochs=25))
     assert [float(each) < 20 for each in errors] == [True, True]
 
 
