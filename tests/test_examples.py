@@ -31,7 +31,7 @@ def example(tmp_path, monkeypatch, capsys):
 
     def call(name, *args, epochs=1):
         monkeypatch.setattr(sys, "argv", [name, *map(str, args), "--epochs", str(epochs)])
-        runpy.run_path(str(EXAMPLES / f"{name}.py"))
+        runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
         return capsys.readouterr().out
 
     return call

@@ -28,6 +28,7 @@ class ConvCapsule(RoutedLayer):
         pose_dim: The parents' `dim` under `"vector"`. By default it is the children's.
         kernel_initializer: By default a normal distribution, whose spread suits the router.
 
+    >>> import keras
     >>> children = [keras.Input((14, 14, 8, 16)), keras.Input((14, 14, 8))]
     >>> [each.shape for each in ConvCapsule(16, 3, 2)(children)]
     [(None, 6, 6, 16, 16), (None, 6, 6, 16)]

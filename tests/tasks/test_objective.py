@@ -35,7 +35,7 @@ def model_of(head):
 
 def loss_of(head, given=None):
     model = model_of(head)
-    loss, layer = choose_objective(model, kc.get_recipe(label_smoothing=0.0), given)
+    loss, layer, _ = choose_objective(model, kc.get_recipe(label_smoothing=0.0), given)
     scores = view(model, [layer])(X)[layer] if layer else model(X)
     return float(ops.mean(loss(ops.array(Y), scores)))
 
