@@ -86,12 +86,13 @@ def table():
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["entropy_capsnet", "capsnet"])
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("exports.csv"), help="rows are appended")
     args = parser.parse_args(argv)
     images = kc.load_data().test.images[: max(BATCHES)].astype(np.float32)
     for name in args.models:
-        for format in FORMATS:
+        for format in args.formats:
             measure(name, format, images, args)
 
 

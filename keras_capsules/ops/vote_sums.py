@@ -62,7 +62,7 @@ class Votes:
     def weighted_sum(self, weights: Tensor) -> Tensor:
         """Each parent's votes, weighted and added up."""
         if weights.shape[1] > 1:
-            return self._product(weights, self._values)
+            return self._over_children(weights, self._values)
         # Weights that all parents share can go onto the children, and no vote is formed.
         width = self.num_children * self._inputs.shape[-1]
         weighted = ops.reshape(self._inputs * ops.transpose(weights, (0, 2, 1)), (-1, width))
@@ -78,16 +78,16 @@ class Votes:
         mean = self.mean(weights)
         if weights.shape[1] == 1:
             weights = ops.tile(weights, (1, self.num_parents, 1))
-        mean_square = self._product(weights, self._squares) / _total(weights)
+        mean_square = self._over_children(weights, self._squares) / _total(weights)
         return mean, ops.relu(mean_square - ops.square(mean))  # rounding can leave it below zero
 
     def agreement(self, poses: Tensor) -> Tensor:
         """The dot product of each vote with its parent's pose."""
-        return self._product(poses, ops.transpose(self._values, (0, 2, 1)))
+        return self._over_components(poses, self._values)
 
     def squared_distances(self, poses: Tensor, scales: Tensor) -> Tensor:
         """The sum of `scales * (vote - pose)²` over each vote's components."""
-        squares = self._product(scales, ops.transpose(self._squares, (0, 2, 1)))
+        squares = self._over_components(scales, self._squares)
         constant = ops.sum(scales * ops.square(poses), axis=-1, keepdims=True)
         return squares + self.agreement(-2 * scales * poses) + constant
 
@@ -102,10 +102,13 @@ class Votes:
     def _squares(self) -> Tensor:
         return ops.square(self._values)
 
-    def _product(self, vectors: Tensor, matrices: Tensor) -> Tensor:
-        """A vector times a matrix, for each parent of each row."""
-        products = ops.matmul(ops.reshape(vectors, (-1, 1, vectors.shape[-1])), matrices)
-        return ops.reshape(products, (-1, self.num_parents, matrices.shape[-1]))
+    def _over_children(self, weights: Tensor, values: Tensor) -> Tensor:
+        sums = ops.matmul(ops.reshape(weights, (-1, 1, self.num_children)), values)
+        return ops.reshape(sums, (-1, self.num_parents, self.dim))
+
+    def _over_components(self, weights: Tensor, values: Tensor) -> Tensor:
+        sums = ops.matmul(values, ops.reshape(weights, (-1, self.dim, 1)))
+        return ops.reshape(sums, (-1, self.num_parents, self.num_children))
 
 
 def _total(weights: Tensor) -> Tensor:

@@ -11,12 +11,13 @@ from typing import Any
 import keras
 import numpy as np
 
+from keras_capsules.layers import DynamicRouting
 from keras_capsules.runs.formats.served import LARGE_BATCH, Predict, Served
 
 
 def write(served: Served, path: Path) -> None:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    proto = _converted(served) if served.twin is None else _with_both_forms(served, served.twin)
+    proto = _with_one_form(served) if served.twin is None else _with_both_forms(served, served.twin)
     if served.calibration:
         proto = _in_int8(served, proto, path)
     proto.producer_name = "tf2onnx"
@@ -32,7 +33,7 @@ def load(path: Path) -> Predict:
     return lambda images: session.run(["scores"], {"images": images})[0]
 
 
-def _converted(served: Served, variables: Sequence[keras.Variable] = ()) -> Any:
+def _converted(served: Served, variables: Sequence[keras.Variable]) -> Any:
     """The ONNX model, in which those variables are further inputs, named by their numbers."""
     import tensorflow as tf
     import tf2onnx
@@ -48,6 +49,22 @@ def _converted(served: Served, variables: Sequence[keras.Variable] = ()) -> Any:
     return tf2onnx.convert.from_function(function, [*served.signature, *specs])[0]
 
 
+def _stored(variables: Sequence[keras.Variable]) -> list:
+    """The constants that take the place of `_converted`'s further inputs."""
+    from onnx import numpy_helper
+
+    return [numpy_helper.from_array(each.numpy(), f"w{n}") for n, each in enumerate(variables)]
+
+
+def _with_one_form(served: Served) -> Any:
+    """Dynamic routing reads its kernel in several orders, and tf2onnx would store each."""
+    kernels = [each.kernel for each in served.model.layers if isinstance(each, DynamicRouting)]
+    proto = _converted(served, kernels)
+    del proto.graph.input[1:]
+    proto.graph.initializer.extend(_stored(kernels))
+    return proto
+
+
 def _with_both_forms(served: Served, twin: keras.Model) -> Any:
     """One `If` over the two forms, which tf2onnx cannot make of a `tf.cond` with convolutions.
 
@@ -61,8 +78,7 @@ def _with_both_forms(served: Served, twin: keras.Model) -> Any:
         proto = _converted(served._replace(model=model, twin=None), weights)
         branches[name] = compose.add_prefix_graph(proto.graph, f"{name}/", rename_inputs=False)
         del branches[name].input[:]
-    constants = {f"w{number}": each.numpy() for number, each in enumerate(weights)}
-    constants |= {"first": 0, "large_batch": LARGE_BATCH}
+    constants = {"first": 0, "large_batch": LARGE_BATCH}
     nodes = [
         helper.make_node("Shape", ["images"], ["shape"]),
         helper.make_node("Gather", ["shape", "first"], ["batch"]),
@@ -71,7 +87,9 @@ def _with_both_forms(served: Served, twin: keras.Model) -> Any:
     ]
     stored = [numpy_helper.from_array(np.asarray(value), key) for key, value in constants.items()]
     ends = proto.graph.input[:1], proto.graph.output
-    proto.graph.CopyFrom(helper.make_graph(nodes, served.model.name, *ends, stored))
+    proto.graph.CopyFrom(
+        helper.make_graph(nodes, served.model.name, *ends, stored + _stored(weights))
+    )
     return proto
 
 
@@ -80,7 +98,9 @@ def _in_int8(served: Served, proto: Any, scratch: Path) -> Any:
     from onnxruntime import quantization
 
     batches, chosen = ({"images": batch} for batch in served.calibration), served.in_int8
-    products = (each for each in proto.graph.node if each.op_type in ("Conv", "MatMul", "Gemm"))
+    nodes = proto.graph.node  # a convolution that is fused with its neighbour loses its name
+    names = [each.name for each in nodes if each.op_type == "Conv"]
+    names += [n.name for n in nodes if n.op_type in ("MatMul", "Gemm") and chosen.search(n.name)]
     logging.getLogger().addFilter(_is_not_advice)
     quantization.quantize_static(
         proto,
@@ -88,7 +108,7 @@ def _in_int8(served: Served, proto: Any, scratch: Path) -> Any:
         SimpleNamespace(get_next=lambda: next(batches, None)),
         per_channel=True,
         activation_type=quantization.QuantType.QUInt8,
-        nodes_to_quantize=[each.name for each in products if chosen.search(each.name)],
+        nodes_to_quantize=names,
     )
     return onnx.load_model_from_string(scratch.read_bytes())
 
