@@ -79,18 +79,13 @@ def model_speed():
     return markdown(header, rows)
 
 
-def by_batch(compare, batches=(1, 32, 128)):
-    cases = [(batch, mode) for mode in MODES for batch in batches]
+def against_plain():
+    cases = [(batch, mode) for mode in MODES for batch in (1, 32, 128)]
     rows = [
-        [f"`{name}`", size, *(compare((name, size), *case) for case in cases)]
-        for name, size in models()
+        [f"`{name}`", size, *(ratio(times, *case, "plain", "accelerated") for case in cases)]
+        for (name, size), times in models().items()
     ]
     return markdown(["model", "side", *(f"{mode} {batch}" for batch, mode in cases)], rows)
-
-
-def against_plain():
-    times = models()
-    return by_batch(lambda key, *case: ratio(times[key], *case, "plain", "accelerated"))
 
 
 def memory():

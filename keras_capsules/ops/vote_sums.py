@@ -26,9 +26,9 @@ class Routed(NamedTuple):
 class Votes:
     """Each child's prediction of each parent's pose. A row is one window of one image.
 
-    Every sum over the children is a matrix product, so a router makes no further tensor as large
-    as the votes. Weights and logits are `(rows, parents, children)`, and poses are
-    `(rows, parents, dim)`.
+    Every sum over the children is a matrix product, with the votes or with their squares, and each
+    of those is formed at most once. Weights and logits are `(rows, parents, children)`, and poses
+    are `(rows, parents, dim)`.
 
     Args:
         children: The children's poses, `(rows, children, child dim)`.
