@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from benchmarks import baselines, report, speed
-from benchmarks.subjects import SIZES, layer_subject
+from benchmarks import report
+from benchmarks.speed import baselines
+from benchmarks.speed import literal as speed
+from benchmarks.speed.subjects import SIZES, layer_subject
 from keras_capsules.layers.routers import ROUTERS
 from keras_capsules.studies import read_rows
 from tests.helpers import ROOT, assert_close

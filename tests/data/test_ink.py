@@ -2,7 +2,7 @@ import numpy as np
 from PIL import Image
 
 import keras_capsules as kc
-from benchmarks.digits import photographed, with_framing
+from benchmarks.accuracy.digits import photographed, with_framing
 
 
 def test_mnists_own_digits_and_blank_paper_stay_as_they_are():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from benchmarks import claims, headlines, outcomes
+from benchmarks.papers import claims, headlines, outcomes
 from keras_capsules.cli.parser import make_parser
 from keras_capsules.studies.papers import budgets, rotation
 from keras_capsules.studies.papers.cells import CELLS, cells_of

@@ -1,6 +1,6 @@
 """The pretrained models' figures, and the trials that chose their recipes, as tables."""
 
-from benchmarks.cells import CELLS
+from benchmarks.papers.cells import CELLS
 from keras_capsules.runs.folder import RunFolder
 from keras_capsules.runs.pretrained import PRETRAINED
 from keras_capsules.studies.tables import markdown

@@ -1,9 +1,9 @@
 """`entropy_photo` beside its dense control and two peers in PyTorch, each in a fresh process.
 
-python -m benchmarks.photos --cifar10 cifar10.npz 50 500 2000 --peers PYTHON --out photos.csv
-python -m benchmarks.photos ants_and_bees/ --peers PYTHON --out photos.csv
+python -m benchmarks.photos.runs --cifar10 cifar10.npz 50 500 2000 --peers PYTHON --out photos.csv
+python -m benchmarks.photos.runs ants_and_bees/ --peers PYTHON --out photos.csv
 
-A folder holds `train` and `test`. PYTHON has the packages that photo_peers.py names. The clock
+A folder holds `train` and `test`. PYTHON has the packages that peers.py names. The clock
 runs from the files on disk to the test score, without imports and downloads.
 """
 
@@ -64,7 +64,7 @@ def measure(method, folder, seed, peers):
     if method in OURS:
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             return pool.apply(ours, (method, folder, seed))
-    script = Path(__file__).with_name("photo_peers.py")
+    script = Path(__file__).with_name("peers.py")
     command = [peers, script, method, folder / "train", folder / "test", str(seed)]
     # Threads that spin while they wait would slow PyTorch unfairly on a machine that is shared.
     env = {"OMP_WAIT_POLICY": "PASSIVE"} | os.environ

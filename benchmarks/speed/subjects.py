@@ -7,8 +7,8 @@ import numpy as np
 from keras import layers, ops
 
 import keras_capsules as kc
-from benchmarks import baselines
-from benchmarks.literal_routers import Literal
+from benchmarks.speed import baselines
+from benchmarks.speed.literal_routers import Literal
 from keras_capsules.layers.routers import ROUTERS
 
 SIZES = {28: ((28, 28, 1), 10, "mnist"), 96: ((96, 96, 1), 5, "smallnorb")}

@@ -1,4 +1,4 @@
-"""The trials on validation data that `benchmarks.search` stored, as tables."""
+"""The trials on validation data that `benchmarks.pretrained.search` stored, as tables."""
 
 import json
 import statistics
@@ -35,5 +35,5 @@ def table(study):
         rows[-1] += [f"{statistics.mean(errors.values()):.2%}" if len(errors) >= len(toys) else ""]
     header = ["added", *map(LENGTHS.get, lengths), *(f"toy {toy}" for toy in toys)]
     settings_first = sorted(shared, key=lambda word: word.startswith("--"))
-    command = " ".join(["python -m benchmarks.search", data, *settings_first])
+    command = " ".join(["python -m benchmarks.pretrained.search", data, *settings_first])
     return f"```sh\n{command}\n```\n\n{markdown([*header, 'validation error'], rows)}"

@@ -1,6 +1,6 @@
 """Time each format's export in its own runtime, against an export of the stock model alone.
 
-python -m benchmarks.exports entropy_capsnet capsnet --out exports.csv
+python -m benchmarks.speed.exports entropy_capsnet capsnet --out exports.csv
 
 `stock` has neither the resizing, the folding nor the form for large batches.
 """

@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from benchmarks.outcomes import converged, finished_runs, result
+from benchmarks.papers.outcomes import converged, finished_runs, result
 from keras_capsules.studies.papers.budgets import BUDGETS, SHORT
 from keras_capsules.studies.papers.cells import cells_of
 from keras_capsules.studies.results import p_value

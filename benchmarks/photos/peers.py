@@ -1,7 +1,7 @@
 """What a PyTorch user would do with a folder of photos. It needs none of this package.
 
 pip install torch torchvision timm transformers scikit-learn
-python benchmarks/photo_peers.py resnet18|dinov2 TRAIN TEST SEED
+python benchmarks/photos/peers.py resnet18|dinov2 TRAIN TEST SEED
 
 It prints the test error, and the seconds from the files to that score, as JSON.
 """

@@ -1,6 +1,6 @@
 """Print each cell of the papers' tables, with its published error and its command.
 
-python -m benchmarks.cells
+python -m benchmarks.papers.cells
 """
 
 from keras_capsules.studies.papers.cells import CELLS

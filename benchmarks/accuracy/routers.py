@@ -1,7 +1,7 @@
 """Every router beside its controls, on one trunk and recipe, on a test of novel images.
 
-python -m benchmarks.routers elevation --set data.toys=smallnorb.npz
-python -m benchmarks.routers affine --set data.digits=mnist.npz
+python -m benchmarks.accuracy.routers elevation --set data.toys=smallnorb.npz
+python -m benchmarks.accuracy.routers affine --set data.digits=mnist.npz
 
 It resumes, and copies the comparison's rows and plot into the repository.
 """
@@ -29,7 +29,7 @@ STUDIES = {
     "affine": ("mnist_affine", {"epochs": 2, "augment": None, "model.width": 8}),
 }
 NARROWER = {"affine": {"model.num_types": 8}}
-IMAGES = Path(__file__).parents[1] / "docs" / "images"
+IMAGES = Path(__file__).parents[2] / "docs" / "images"
 
 
 def table(study):

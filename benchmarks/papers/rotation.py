@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.outcomes import REPRODUCTION
+from benchmarks.papers.outcomes import REPRODUCTION
 from keras_capsules._figures import new_figure, save_figure
 from keras_capsules.studies.papers.reproduction import stored_runs
 from keras_capsules.studies.papers.rotation import ANGLES, curve_cells
 from keras_capsules.studies.tables import markdown
 
-PLOT = Path(__file__).parents[1] / "docs" / "images" / "rotation.png"
+PLOT = Path(__file__).parents[2] / "docs" / "images" / "rotation.png"
 
 
 def curves():

@@ -1,6 +1,6 @@
 """Try settings on validation data, and append the result to a CSV.
 
-python -m benchmarks.search cifar10 epochs=10 model.width=64 --study cifar10 --data FOLDER
+python -m benchmarks.pretrained.search cifar10 model.width=64 --study cifar10 --data FOLDER
 
 FOLDER holds mnist.npz, cifar10.npz and smallnorb.npz, the last with `instance_train`. The test
 images are never read.

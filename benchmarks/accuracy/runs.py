@@ -1,6 +1,6 @@
 """Run the trainings behind the docs' accuracy figures, and append them to a CSV.
 
-python -m benchmarks.accuracy sample mnist routed compact --data FOLDER
+python -m benchmarks.accuracy.runs sample mnist routed compact --data FOLDER
 
 FOLDER holds mnist.npz, cifar10.npz and, in mnist_files/, MNIST's four original files. Runs that
 are in the CSV are skipped, and broken ones are resumed.
@@ -10,16 +10,19 @@ import argparse
 import itertools
 import json
 import re
+import statistics
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import keras_capsules as kc
-from benchmarks.baselines import MODELS
 from benchmarks.measure import RESULTS, append_row, timed_train
+from benchmarks.speed.baselines import MODELS
 from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
 
 DENSE_HEAD = "--model cnn --set model.stem=entropy_compact --recipe quick_compact"
 
@@ -92,6 +95,25 @@ def run(group, arguments, seed, args):
         "recipe": json.dumps(record["settings"]["recipe"]),
     }
     append_row(args.out, row)
+
+
+def accuracy_runs(group):
+    return [row for row in read_rows(RESULTS / "accuracy.csv") if row["group"] == group]
+
+
+def table(group):
+    runs, rows = defaultdict(list), []
+    for row in accuracy_runs(group):
+        runs[row["arguments"]].append(row)
+    for arguments, each in runs.items():
+        errors = [float(row["test_error"]) for row in each]
+        spread = f" ({', '.join(f'{error:.2%}' for error in errors)})" * (len(each) > 1)
+        seconds = statistics.mean(float(row["seconds"]) for row in each if row["seconds"])
+        seeds = ", ".join(row["seed"] for row in each)
+        rows.append(
+            [f"`{arguments}`", f"{statistics.mean(errors):.2%}{spread}", seeds, round(seconds)]
+        )
+    return markdown(["`keras-capsules train`", "test error", "seeds", "seconds"], rows)
 
 
 def main():

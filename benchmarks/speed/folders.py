@@ -1,6 +1,6 @@
 """How time and memory grow with the size of a folder of 224x224 JPEG files.
 
-python -m benchmarks.folders --out folders.csv
+python -m benchmarks.speed.folders --out folders.csv
 """
 
 import argparse

@@ -4,8 +4,8 @@ import json
 import math
 import statistics
 
-from benchmarks.claims import UNTESTED, compare
-from benchmarks.outcomes import finished_runs, result
+from benchmarks.papers.claims import UNTESTED, compare
+from benchmarks.papers.outcomes import finished_runs, result
 from keras_capsules.studies.papers.cells import CELLS
 from keras_capsules.studies.results import p_value
 from keras_capsules.studies.tables import markdown

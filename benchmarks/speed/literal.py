@@ -1,6 +1,6 @@
 """Time our models and layers against literal ones, in interleaved rounds.
 
-python -m benchmarks.speed capsnet DynamicRouting --batches 128 --out speed.csv
+python -m benchmarks.speed.literal capsnet DynamicRouting --batches 128 --out speed.csv
 """
 
 import argparse
@@ -11,9 +11,9 @@ import keras
 import numpy as np
 
 import keras_capsules as kc
-from benchmarks.baselines import MODELS
 from benchmarks.measure import append_row, interleaved, peak_megabytes
-from benchmarks.subjects import LAYERS, SIZES, WITH_DECODER, layer_subject, model_subject
+from benchmarks.speed.baselines import MODELS
+from benchmarks.speed.subjects import LAYERS, SIZES, WITH_DECODER, layer_subject, model_subject
 
 VARIANTS = ("literal", "plain", "float32", "accelerated")
 

@@ -1,9 +1,9 @@
 """Familiarity, calibration, the agreement of exports, and memory, for runs of `entropy_photo`.
 
-python -m benchmarks.photo_checks familiarity cifar10.npz --out photo_checks.csv
-python -m benchmarks.photo_checks calibration ants_and_bees/ --out photo_checks.csv
-python -m benchmarks.photo_checks exports ants_and_bees/ --out photo_checks.csv
-python -m benchmarks.photo_checks memory 20000 --out photo_checks.csv
+python -m benchmarks.photos.checks familiarity cifar10.npz --out photo_checks.csv
+python -m benchmarks.photos.checks calibration ants_and_bees/ --out photo_checks.csv
+python -m benchmarks.photos.checks exports ants_and_bees/ --out photo_checks.csv
+python -m benchmarks.photos.checks memory 20000 --out photo_checks.csv
 """
 
 import argparse
@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image
 
 import keras_capsules as kc
-from benchmarks.folders import write_photos
 from benchmarks.measure import RESULTS, append_row, timed_train
-from benchmarks.photos import write_cifar10
+from benchmarks.photos.runs import write_cifar10
+from benchmarks.speed.folders import write_photos
 from keras_capsules.runs.formats import FORMATS
 from keras_capsules.studies import read_rows
 from keras_capsules.studies.tables import markdown

@@ -1,6 +1,6 @@
 """The pretrained MNIST model on digits as people photograph them.
 
-python -m benchmarks.digits mnist.npz --out digits.csv
+python -m benchmarks.accuracy.digits mnist.npz --out digits.csv
 
 Each picture is simulated: a digit of random size and place, in dark ink on unevenly lit grey
 paper, with noise and specks, saved as a JPEG.

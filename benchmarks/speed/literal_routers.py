@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from benchmarks.baselines import squash
+from benchmarks.speed.baselines import squash
 from keras_capsules.ops.numerics import digamma
 
 CHILDREN, PARENTS = 3, 4

@@ -1,6 +1,6 @@
 """Put a finished run into the package as a pretrained model.
 
-python -m benchmarks.publish entropy_compact_cifar10 RUN CONTROL
+python -m benchmarks.pretrained.publish entropy_compact_cifar10 RUN CONTROL
 
 CONTROL is a run of `cnn` under the same recipe, whose error the card shows beside the model's.
 The copy names its data and its classes as tensorflow-datasets does, whatever file it was trained

@@ -1,0 +1,1 @@
+"""The errors of models that are trained from scratch."""

@@ -1,0 +1,1 @@
+"""The papers' tables and claims, beside the stored runs."""

@@ -1,0 +1,1 @@
+"""The photo model beside its control and its peers."""

@@ -1,0 +1,1 @@
+"""Choosing, publishing and describing the pretrained models."""

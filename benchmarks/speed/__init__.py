@@ -1,0 +1,1 @@
+"""How fast the layers, models, exports and commands are."""
