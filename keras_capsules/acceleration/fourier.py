@@ -112,9 +112,9 @@ def _transforms(rows: Axis, columns: Axis) -> list[np.ndarray]:
     back_down = two(row_waves[:, : rows.outputs].conj().T, 2)
     matrices = [
         down.reshape(2 * pairs, -1),
-        across.reshape(3 * columns.size, -1),
+        np.tile(across.reshape(3 * columns.size, -1), (pairs, 1, 1)),
         three(taps, 2).reshape(-1, rows.taps * columns.taps),
-        two(back_across / columns.size, 0).reshape(2 * columns.outputs, -1),
+        np.tile(two(back_across / columns.size, 0).reshape(2 * columns.outputs, -1), (pairs, 1, 1)),
         back_down.reshape(rows.outputs, -1) / pairs,
     ]
     return [matrix.astype("float32") for matrix in matrices]

@@ -60,10 +60,10 @@ def depthwise_capsules(
     patches = ops.reshape(ops.take(pixels, indices.ravel(), axis=1), (maps, taps, -1))
     weights = ops.transpose(ops.reshape(kernel, (taps, maps, dim)), (1, 2, 0))
     outputs = ops.matmul(weights, patches) + ops.reshape(bias, (maps, dim, 1))
-    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (3, 1, 2, 0))
-    outputs = activation(at_least_float32(ops.reshape(outputs, (-1, dim, positions * maps))))
+    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (2, 0, 1, 3))
+    outputs = activation(at_least_float32(ops.reshape(outputs, (positions * maps, dim, -1))))
     # The parents and the voting begin by undoing this, and a compiler drops both steps.
-    return ops.transpose(outputs, (0, 2, 1))
+    return ops.transpose(outputs, (2, 0, 1))
 
 
 def transposed_parents(
@@ -89,8 +89,9 @@ def transposed_parents(
     landing = np.add.outer(np.arange(dim) * stride, np.arange(taps)).ravel() - before
     overlap_add = np.equal.outer(landing, np.arange(dim * stride)).astype("float32")
 
-    rows = ops.reshape(ops.transpose(children, (0, 2, 1)), (-1, count)) - offset
-    products = ops.matmul(rows, ops.transpose(ops.reshape(kernel, (taps * parents, count))))
-    products = ops.transpose(ops.reshape(products, (-1, dim * taps, parents)), (0, 2, 1))
+    columns = ops.reshape(ops.transpose(children, (1, 2, 0)), (count, -1)) - offset
+    products = ops.matmul(ops.reshape(kernel, (taps * parents, count)), columns)
+    products = ops.transpose(ops.reshape(products, (taps, parents, dim, -1)), (3, 1, 2, 0))
+    products = ops.reshape(products, (-1, parents, dim * taps))
     outputs = ops.matmul(products, ops.cast(overlap_add, products.dtype))
     return outputs + ops.reshape(bias, (parents, 1))

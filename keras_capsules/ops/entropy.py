@@ -87,15 +87,15 @@ def voting_terms(
         epsilon: See `lognormal_moments`.
         moments: See `lognormal_moments`.
     """
-    # With the many children on the last axis, the short sums along a capsule vectorise.
-    child = lognormal_moments(ops.transpose(children, (0, 2, 1)), epsilon, moments, axis=1)
+    # With the batch on the last axis, the short sums along a capsule vectorise.
+    child = lognormal_moments(ops.transpose(children, (1, 2, 0)), epsilon, moments, axis=1)
     parent = lognormal_moments(parents, epsilon, moments)
 
     def over_children(values: Tensor) -> Tensor:
-        return ops.mean(values, axis=1, keepdims=True)
+        return ops.expand_dims(ops.mean(values, axis=0), 1)
 
     centre = over_children(child.mu)
-    scatter = over_children(child.variance + ops.square(child.mu - centre))
+    scatter = over_children(child.variance + ops.square(child.mu - centre[:, 0]))
     log_ratio = ops.log(parent.variance) - over_children(ops.log(child.variance))
     distance = (scatter + ops.square(centre - parent.mu)) / parent.variance
     return VotingTerms(
