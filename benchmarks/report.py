@@ -3,7 +3,7 @@
 python -m benchmarks.report
 
 A table stands between `<!-- table NAME -->` and `<!-- end -->`, where NAME is a function of a
-module in `benchmarks`, such as `papers.rotation.table`. Words after NAME are its arguments.
+module in `benchmarks`, such as `papers.headlines.table`. Words after NAME are its arguments.
 """
 
 import importlib

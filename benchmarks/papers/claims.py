@@ -7,10 +7,9 @@ from benchmarks.papers.outcomes import converged, finished_runs, result
 from keras_capsules.studies.papers.budgets import BUDGETS, SHORT
 from keras_capsules.studies.papers.cells import cells_of
 from keras_capsules.studies.results import p_value
-from keras_capsules.studies.tables import markdown
 from keras_capsules.studies.verdicts import CLOSE, LEVEL
 
-HELD, FAILED, UNTESTED = "held", "did not hold", "not tested at this budget"
+HELD, FAILED, UNTESTED = "held", "did not hold", "not tested"
 
 
 class Claim(NamedTuple):
@@ -31,7 +30,7 @@ def claims_of(table):
                 better, worse = ([row + suffix for row in side] for side in sides)
                 yield Claim(f"{when} augmentation, {sentence}", better, worse)
     elif table.startswith("dilution-3"):
-        yield Claim("Both activations beat weight decay and dropout", rows[1:3], rows[3:])
+        yield Claim("Both new activations beat weight decay and dropout", rows[1:3], rows[3:])
         yield Claim("Weight decay and dropout only do harm", rows[:1], rows[3:])
     elif table.startswith("dilution-4"):
         yield Claim("A power of 6 beats 3 and 9", ["power 6"], ["power 3", "power 9"])
@@ -46,8 +45,8 @@ def entropy_claims(table, rows):
         yield "entropy voting is better off without a decoder", rows[:1], rows[2:3]
         yield "entropy voting beats a dense head (our question)", rows[:1], ["cnn"]
     else:
-        yield "the full vote beats the entropies alone", rows[:1], ["parent entropy"]
-        yield "the full vote beats the divergence alone", rows[:1], ["divergence"]
+        yield "the whole score beats its entropies alone", rows[:1], ["parent entropy"]
+        yield "the whole score beats its divergence alone", rows[:1], ["divergence"]
 
 
 def compare(better, worse):
@@ -68,22 +67,6 @@ def verdict(table, claim, budget):
         for pair in itertools.product(claim.better, claim.worse)
     }
     return next(each for each in (FAILED, UNTESTED, CLOSE, HELD) if each in found)
-
-
-def reproduction(table):
-    """A table's short runs, and the claims that they test."""
-    cells, (steps, _) = cells_of(table), SHORT[table]
-    header = ["row", "published", "ours", "seeds", "at half the steps", "plateau"]
-    rows = []
-    for cell in cells:
-        short, half = result(cell, "short"), result(cell, "short", half=True)
-        if short.runs:
-            plateau = "yes" if converged(cell, "short") else "no"
-            rows.append([cell.row, cell.published_text, short, short.runs, half, plateau])
-    claims = ((claim.sentence, verdict(table, claim, "short")) for claim in claims_of(table))
-    lines = [f"- {sentence}: **{found}**.\n" for sentence, found in claims if found != UNTESTED]
-    command = f"`keras-capsules reproduce {table}` trains {steps:,} steps.\n\n"
-    return command + markdown(header, rows) + "\n" * bool(lines) + "".join(lines)
 
 
 def not_run():

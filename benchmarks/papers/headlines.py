@@ -1,11 +1,11 @@
-"""The papers' headline figures beside our long runs, and the verdicts that those allow."""
+"""The papers' headline figures beside our runs, and the verdicts that those allow."""
 
 import json
 import math
 import statistics
 
-from benchmarks.papers.claims import UNTESTED, compare
-from benchmarks.papers.outcomes import finished_runs, result
+from benchmarks.papers.claims import UNTESTED, claims_of, compare, verdict
+from benchmarks.papers.outcomes import converged, finished_runs, result
 from keras_capsules.studies.papers.cells import CELLS
 from keras_capsules.studies.results import p_value
 from keras_capsules.studies.tables import markdown
@@ -20,6 +20,18 @@ TITLES = {
 }
 MNIST, CIFAR10 = "entropy-1-mnist", "dilution-2-cifar10_8"
 SEEDS = 3
+SHORT_ROWS = {
+    "entropy voting": (MNIST, "entropy_capsnet"),
+    "a dense head on the same convolutions": (MNIST, "cnn"),
+    "entropy voting with a decoder": (MNIST, "entropy_capsnet with decoder"),
+    "entropy voting by the parent entropy alone": ("entropy-3-mnist", "parent entropy"),
+    "entropy voting by the divergence alone": ("entropy-3-mnist", "divergence"),
+    "entropy voting with Eq. 10 as printed": ("entropy-readings-mnist", "printed Eq. 10"),
+    "entropy voting with centred children": ("entropy-readings-mnist", "centred parents"),
+    "CapsNet": (MNIST, "capsnet with decoder"),
+    "Efficient-CapsNet": (MNIST, "efficient_capsnet with decoder"),
+    "homogeneous vector capsules": (MNIST, "hvc_capsnet"),
+}
 
 
 def cell_of(table, row):
@@ -67,7 +79,7 @@ def by_seeds(better, worse):
     """On the mean of the last ten epochs, since a constant rate leaves the last step noisy."""
     results = [result(cell_of(MNIST, row), "long", figure=last_ten) for row in (better, worse)]
     if min(len(each.errors) for each in results) < SEEDS:
-        return UNTESTED, f"needs {SEEDS} seeds of each"
+        return UNTESTED, f"needs {SEEDS} long runs of each"
     figures = " against ".join(map(str, results))
     return compare(*results), f"{figures}, over the last ten epochs"
 
@@ -80,20 +92,52 @@ def by_pairs(better, worse):
     return compare(first, second), evidence
 
 
+def by_short_runs(table, claim):
+    if (found := verdict(table, claim, "short")) != UNTESTED:
+        return found, "short runs that have levelled off"
+    if all(finished_runs(cell_of(table, row), "short") for row in claim.better + claim.worse):
+        return found, "some of the short runs are still improving"
+    return found, "some of the models have not been run"
+
+
+def short_claims(*tables):
+    """Those without augmentation, since no short run levels off under it."""
+    for table in tables:
+        for claim in claims_of(table):
+            if not claim.better[0].endswith("augmented"):
+                yield claim.sentence, by_short_runs(table, claim)
+
+
 def verdicts():
     augmented = "entropy_capsnet, augmented"
     claims = {
-        "Augmentation lowers entropy voting's error on MNIST": by_seeds(
-            augmented, "entropy_capsnet"
-        ),
-        "Entropy voting beats a dense head on augmented MNIST (our question)": by_seeds(
-            augmented, "cnn, augmented"
-        ),
-        "CI-squash beats the squash on CIFAR-10": by_pairs("ci_squash", "squash"),
-        "The power activation beats the squash on CIFAR-10": by_pairs("power", "squash"),
+        "MNIST": [
+            *short_claims(MNIST, "entropy-3-mnist"),
+            (
+                "With augmentation, entropy voting beats a dense head (our question)",
+                by_seeds(augmented, "cnn, augmented"),
+            ),
+            ("Augmentation lowers entropy voting's error", by_seeds(augmented, "entropy_capsnet")),
+        ],
+        "CIFAR-10": [
+            ("CI-squash beats the squash", by_pairs("ci_squash", "squash")),
+            ("The power activation beats the squash", by_pairs("power", "squash")),
+            *short_claims("dilution-3-cifar10_8", "dilution-4-cifar10_8"),
+        ],
     }
     rows = [
-        [claim, f"**{found.removesuffix(' at this budget')}**", evidence]
-        for claim, (found, evidence) in claims.items()
+        [data, claim, f"**{found}**", evidence]
+        for data, each in claims.items()
+        for claim, (found, evidence) in each
     ]
-    return markdown(["claim", "verdict", "evidence"], rows)
+    return markdown(["data", "claim", "verdict", "evidence"], rows)
+
+
+def short_row(cell):
+    ours = result(cell, "short")
+    return [str(ours), ours.runs, "yes" if converged(cell, "short") else "no"]
+
+
+def short_runs():
+    rows = ([label, *short_row(cell_of(*cell))] for label, cell in SHORT_ROWS.items())
+    return markdown(["model", "test error", "seeds", "levelled off"], rows)

@@ -9,7 +9,6 @@ from benchmarks.papers.outcomes import REPRODUCTION
 from keras_capsules._figures import new_figure, save_figure
 from keras_capsules.studies.papers.reproduction import stored_runs
 from keras_capsules.studies.papers.rotation import ANGLES, curve_cells
-from keras_capsules.studies.tables import markdown
 
 PLOT = Path(__file__).parents[2] / "docs" / "images" / "rotation.png"
 
@@ -21,11 +20,6 @@ def curves():
         for row, run in runs.items()
         if run.get("turned_errors")
     }
-
-
-def table():
-    rows = [[row, *(f"{error:.2%}" for error in errors)] for row, errors in curves().items()]
-    return markdown(["row", *(f"{angle}°" for angle in ANGLES)], rows)
 
 
 def save_plot():

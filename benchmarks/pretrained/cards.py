@@ -1,4 +1,4 @@
-"""The pretrained models' figures, and the trials that chose their recipes, as tables."""
+"""The pretrained models' figures, as tables."""
 
 from benchmarks.papers.cells import CELLS
 from keras_capsules.runs.folder import RunFolder

@@ -89,10 +89,8 @@ def test_verdicts(ours, at_half, verdict, tmp_path, monkeypatch):
     for cell, errors, half in (squash, [0.25] * 3, 0.25), (ci_squash, ours, at_half):
         store(cell, errors)
         store(cell, [half], half=True)
-    page = claims.reproduction(TABLE)
-    assert claims.verdict(TABLE, next(claims.claims_of(TABLE)), "short") == verdict
-    assert (f"CI-squash beats the squash: **{verdict}**" in page) == (verdict != claims.UNTESTED)
-    assert "| squash | 16.15% | 25.00% ± 0.00 | 3 | 25.00% | yes |" in page
+    assert headlines.by_short_runs(TABLE, next(claims.claims_of(TABLE)))[0] == verdict
+    assert headlines.short_row(squash) == ["25.00% ± 0.00", 3, "yes"]
     assert f"of 3 rows: `keras-capsules reproduce {TABLE}`" in claims.not_run()
 
 
