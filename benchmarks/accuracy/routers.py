@@ -16,7 +16,6 @@ from keras_capsules import studies
 from keras_capsules.cli.parser import parse_setting
 from keras_capsules.layers.routers import ROUTERS
 from keras_capsules.studies.tables import errors_table
-from keras_capsules.studies.verdicts import split_titles
 
 MODELS = {
     **{name: {"model": "sr_capsnet", "model.routing": name} for name in [*ROUTERS, "entropy"]},
@@ -37,16 +36,16 @@ IMAGES = Path(__file__).parents[2] / "docs" / "images"
 def table(study):
     """Each model's errors, and only those verdicts that name a winner."""
     rows = studies.read_rows(RESULTS / f"routers_{study}.csv")
-    verdicts, titles = studies.verdicts(rows, CONTROLS), split_titles(rows)
+    verdicts, images = studies.verdicts(rows, CONTROLS), {"test": "familiar", "novel": "novel"}
     lines = [
-        f"- On the {titles[each.split]}, {each.winner} beats "
-        f"{each.second if each.winner == each.first else each.first} (p = {each.p:.2g}).\n"
+        f"- On {images[each.split]} images, **{each.winner}** beats "
+        f"**{each.second if each.winner == each.first else each.first}** (p = {each.p:.2g}).\n"
         for each in verdicts
         if each.winner
     ]
-    close = f"{len(verdicts) - len(lines)} of the {len(verdicts)} comparisons with the controls"
-    rest = f" The others have a winner:\n\n{''.join(lines)}" if lines else "\n"
-    return f"{errors_table(rows)}\nIn all, {close} are too close to call.{rest}"
+    close = f"All {len(verdicts)} comparisons with the controls are too close to call"
+    ending = f", except these:\n\n{''.join(lines)}" if lines else ".\n"
+    return f"{errors_table(rows)}\n{close}{ending}"
 
 
 def main():

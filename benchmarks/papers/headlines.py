@@ -71,6 +71,10 @@ def table():
             )
             rows[-1] += by_epoch
             break
+        else:  # the one table of that paper whose claims are judged is shown in any case
+            if cell.table == CIFAR10:
+                ours = "no long run"
+                rows.append([TITLES[CIFAR10], cell.row, cell.published_text, ours, 0, "", "", ""])
     header = ["data", "model", "published", "ours", "seeds", "matched", "last ten epochs"]
     return markdown([*header, "best epoch on the test set (not a result)"], rows)
 
