@@ -2,7 +2,6 @@
 
 import csv
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -11,23 +10,9 @@ from typing import NamedTuple
 
 import keras
 
-from keras_capsules.acceleration.planning import has_bfloat16
-from keras_capsules.hardware import describe_device, gpu_names, library_versions
+from keras_capsules.hardware import describe_device, gpu_names, has_bfloat16, library_versions
 
 RESULTS = Path(__file__).with_name("results")
-
-
-def interleaved(calls, rounds, min_seconds=0.05):
-    """The median seconds of each warmed-up call, from rounds in which the calls take turns."""
-    times = {name: [] for name in calls}
-    for _ in range(rounds):
-        for name, call in calls.items():
-            count, began = 0, time.perf_counter()
-            while (elapsed := time.perf_counter() - began) < min_seconds:
-                call()
-                count += 1
-            times[name].append(elapsed / count)
-    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def peak_megabytes(call):

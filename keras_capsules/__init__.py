@@ -1,6 +1,6 @@
 """Capsule networks for Keras 3."""
 
-from keras_capsules import _keras_first  # noqa: F401
+from keras_capsules import _defaults  # noqa: F401
 
 # isort: split
 from keras_capsules import analysis, ops

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from importlib import metadata
 
-import archspec.cpu
+import archspec.cpu.detect
 import keras
 
 from keras_capsules.version import __version__
@@ -24,6 +24,20 @@ def gpu_names() -> list[str]:
 
     details = map(tf.config.experimental.get_device_details, tf.config.get_visible_devices("GPU"))
     return [each.get("device_name", "GPU") for each in details]
+
+
+def has_onednn() -> bool:
+    """Whether TensorFlow runs oneDNN's kernels, which it decides once, as it is imported."""
+    if keras.backend.backend() != "tensorflow":
+        return False
+    from tensorflow.python.util._pywrap_util_port import IsMklEnabled
+
+    return IsMklEnabled()
+
+
+def has_bfloat16() -> bool:
+    """Whether products are faster in bfloat16, which takes both the processor and oneDNN."""
+    return has_onednn() and "avx512_bf16" in archspec.cpu.detect.detected_info().features
 
 
 def unused_gpu() -> str | None:

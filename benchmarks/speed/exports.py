@@ -1,19 +1,21 @@
-"""Time each format's export in its own runtime, against an export of the stock model alone.
+"""Time each format's export in its own runtime, against the first release's export.
 
-python -m benchmarks.speed.exports entropy_capsnet capsnet --out exports.csv
-
-`stock` has neither the resizing, the folding nor the form for large batches.
+git worktree add ../release d680099
+python -m benchmarks.speed.exports entropy_capsnet capsnet --release ../release --out exports.csv
 """
 
 import argparse
 import functools
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 import keras_capsules as kc
-from benchmarks.measure import RESULTS, append_row, interleaved
+from benchmarks.measure import RESULTS, append_row
+from benchmarks.speed.turns import interleaved
 from keras_capsules.acceleration.folding import folded
 from keras_capsules.runs.formats import FORMATS, Served
 from keras_capsules.studies import read_rows
@@ -23,22 +25,22 @@ BATCHES = (1, 128)
 TITLES = {"savedmodel": "SavedModel", "onnx": "ONNX", "litert": "LiteRT"}
 
 
-class Stock(Served):
-    def serve(self, images):
-        return {"scores": self.model(images, training=False)}
+RELEASED_EXPORT = """
+import sys, keras_capsules as kc
+kc.export_model(kc.create_model(sys.argv[1], (28, 28, 1), 10), sys.argv[3], format=sys.argv[2])
+"""
 
-    @property
-    def signature(self):
-        import tensorflow as tf
 
-        return [tf.TensorSpec(self.model.input_shape, self.pixels, "images")]
+def write_as_released(checkout, name, format, path):
+    command = [sys.executable, "-c", RELEASED_EXPORT, name, format, path]
+    subprocess.run(command, cwd=checkout, check=True)
 
 
 def measure(name, format, images, args):
     model, kind = kc.create_model(name, (28, 28, 1), 10), FORMATS[format]
     parts = [*"0123456789"], "float32", "stretch"
     writers = {
-        "stock": functools.partial(kind.write, Stock(model, *parts)),
+        "released": functools.partial(write_as_released, args.release, name, format),
         "default": functools.partial(kc.export_model, model, format=format),
         "int8": functools.partial(kind.write, Served(folded(model), *parts, None, [images[:8]])),
     }
@@ -63,23 +65,25 @@ def table():
         (*map(row.get, keys), int(row["batch"])): row for row in read_rows(RESULTS / "exports.csv")
     }
     lines = []
-    for model, format, variant in dict.fromkeys(key[:3] for key in rows if key[2] != "stock"):
-        ours, stock = (
-            [rows[model, format, each, n] for n in BATCHES] for each in (variant, "stock")
+    for model, format, variant in dict.fromkeys(key[:3] for key in rows if key[2] != "released"):
+        ours, released = (
+            [rows[model, format, each, n] for n in BATCHES] for each in (variant, "released")
         )
         one, many = (float(row["seconds"]) for row in ours)
-        gains = [float(row["seconds"]) / time for row, time in zip(stock, (one, many), strict=True)]
+        gains = [
+            float(row["seconds"]) / time for row, time in zip(released, (one, many), strict=True)
+        ]
         lines.append(
             [
                 f"`{model}`",
                 TITLES[format] + ", int8" * (variant == "int8"),
                 f"{BATCHES[1] / many:,.0f} ({gains[1]:.2f}x)",
                 f"{1000 * one:.2f} ({gains[0]:.2f}x)",
-                f"{int(ours[0]['bytes']) / 1e6:.1f} ({int(stock[0]['bytes']) / 1e6:.1f})",
+                f"{int(ours[0]['bytes']) / 1e6:.1f} ({int(released[0]['bytes']) / 1e6:.1f})",
             ]
         )
     return markdown(
-        ["model", "file", "images/s at batch 128", "ms for one image", "MB (stock)"], lines
+        ["model", "file", "images/s at batch 128", "ms for one image", "MB (first release)"], lines
     )
 
 
@@ -87,6 +91,7 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["entropy_capsnet", "capsnet"])
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
+    parser.add_argument("--release", type=Path, required=True, help="a checkout to compare with")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("exports.csv"), help="rows are appended")
     args = parser.parse_args(argv)

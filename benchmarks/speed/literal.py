@@ -11,9 +11,10 @@ import keras
 import numpy as np
 
 import keras_capsules as kc
-from benchmarks.measure import append_row, interleaved, peak_megabytes
+from benchmarks.measure import append_row, peak_megabytes
 from benchmarks.speed.baselines import MODELS
 from benchmarks.speed.subjects import LAYERS, SIZES, WITH_DECODER, layer_subject, model_subject
+from benchmarks.speed.turns import interleaved
 
 VARIANTS = ("literal", "plain", "float32", "accelerated")
 

@@ -110,6 +110,7 @@ def _transforms(rows: Axis, columns: Axis) -> list[np.ndarray]:
     # (a + ib)(c + id) = ac (1 - i) + bd (-1 - i) + (a + b)(c + d) i
     back_across = np.einsum("t,ln->nlt", [1 - 1j, -1 - 1j, 1j], column_waves[:, : columns.outputs])
     back_down = two(row_waves[:, : rows.outputs].conj().T, 2)
+    # Given one matrix for a whole stack, XLA would copy the stack to make a single product of it.
     matrices = [
         down.reshape(2 * pairs, -1),
         np.tile(across.reshape(3 * columns.size, -1), (pairs, 1, 1)),

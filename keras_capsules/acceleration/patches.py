@@ -19,8 +19,11 @@ def patch_conv(
     indices = window_indices((height, width), kernel.shape[:2], strides)
     taps, rows, columns = indices.shape
 
-    pixels = ops.reshape(images, (-1, height * width, channels))
-    windows = ops.take(pixels, indices.transpose(1, 2, 0).ravel(), axis=1)
+    # With the batch behind the positions, the windows are whole rows to copy, and the outputs
+    # lie as a Fourier form after this one wants them.
+    pixels = ops.transpose(ops.reshape(images, (-1, height * width, channels)), (1, 2, 0))
+    windows = ops.take(pixels, indices.transpose(1, 2, 0).ravel(), axis=0)
+    windows = ops.transpose(ops.reshape(windows, (rows * columns, taps * channels, -1)), (0, 2, 1))
     weights = ops.reshape(kernel, (taps * channels, -1))
     outputs = ops.matmul(ops.reshape(windows, (-1, taps * channels)), weights)
-    return ops.reshape(outputs, (-1, rows, columns, kernel.shape[-1]))
+    return ops.transpose(ops.reshape(outputs, (rows, columns, -1, kernel.shape[-1])), (2, 0, 1, 3))

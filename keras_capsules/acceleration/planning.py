@@ -4,9 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import archspec.cpu.detect
-import keras
-
 from keras_capsules._types import Shape
 from keras_capsules.acceleration.fourier import axes_of
 
@@ -24,9 +21,11 @@ class Form(NamedTuple):
     dtype: str = "float32"
 
 
-def has_bfloat16() -> bool:
-    """Whether this processor multiplies bfloat16 numbers natively."""
-    return "avx512_bf16" in archspec.cpu.detect.detected_info().features
+Engine = Literal["onednn", "xla", "eigen"]
+"""Whose kernels run. Eigen's are those that TensorFlow has without oneDNN."""
+
+DIRECT_COST = {"onednn": (1, 1.2), "xla": (1, 2), "eigen": (0.5, 0.5)}
+"""A direct convolution's multiply-add in those of a matrix product: in inference, in training."""
 
 
 def cheapest_form(
@@ -36,12 +35,14 @@ def cheapest_form(
     strides: Sequence[int],
     padding: str,
     bfloat16: bool,
+    engine: Engine = "onednn",
+    training: bool = False,
 ) -> Form:
     """The form with the lowest estimated cost for one batch."""
     rows, columns = axes_of(input_shape, kernel_shape, strides, padding)
     *_, channels, filters = kernel_shape
     weights = math.prod(kernel_shape)
-    direct = batch * rows.outputs * columns.outputs * weights
+    direct = batch * rows.outputs * columns.outputs * weights * DIRECT_COST[engine][training]
 
     depth = rows.stride * columns.stride * channels
     pixels = rows.size * columns.size
@@ -50,13 +51,11 @@ def cheapest_form(
     per_call = 1.5 * pixels * depth * filters * (rows.taps * columns.taps + 2 * MOVE)
     fourier = batch * per_image + per_call + OVERHEAD
 
-    if keras.backend.backend() == "jax":
-        # XLA's own convolution is slow, above all its gradient for few channels or a large strided
-        # kernel. XLA gains nothing from bfloat16, and takes fresh memory for the transformed kernel
-        # in every call.
+    if engine == "xla":
+        # Its own gradient is very slow for few channels, and for a large kernel with a stride.
         if channels <= 4:
             return Form("patches")
-        if fourier + 3 * per_call < 2.5 * direct:
+        if fourier < direct:
             return Form("fourier")
         return Form("patches" if max(strides) > 1 and rows.taps * columns.taps > 9 else "direct")
 

@@ -7,7 +7,8 @@ import keras
 
 from keras_capsules._graphs import replay
 from keras_capsules._types import Tensor
-from keras_capsules.acceleration.planning import Form, has_bfloat16
+from keras_capsules.acceleration.compiling import can_compile, compiled_call
+from keras_capsules.acceleration.planning import Engine, Form
 from keras_capsules.acceleration.wrappers import (
     USUAL_BATCH,
     FastConvolution,
@@ -15,7 +16,7 @@ from keras_capsules.acceleration.wrappers import (
     Selection,
     Wrapper,
 )
-from keras_capsules.hardware import gpu_names
+from keras_capsules.hardware import gpu_names, has_bfloat16, has_onednn
 from keras_capsules.layers._base import register
 
 
@@ -38,16 +39,34 @@ def accelerate(model: keras.Model, bfloat16: bool = True) -> keras.Model:
         model: A Functional model, or a Sequential one that starts with `keras.Input`.
         bfloat16: Lets convolutions round to bfloat16, if the processor has it. With `False` the
             twin differs from the model by float32 rounding alone.
+
+    Returns:
+        A model with the same inputs, outputs and variables.
+
+    >>> model = kc.create_model("entropy_capsnet", (28, 28, 1), 10)
+    >>> twin = kc.accelerate(model)
+    >>> twin.output_shape, twin.weights[0] is model.weights[0]
+    ((None, 10), True)
     """
     if gpu_names():
         return model
-    bfloat16 = bfloat16 and has_bfloat16()
+    if keras.backend.backend() != "tensorflow":
+        return _twin(model, False, "xla")
+    if has_onednn():
+        return _twin(model, bfloat16 and has_bfloat16(), "onednn")
+    if not can_compile(twin := _twin(model, False, "xla")):
+        return _twin(model, False, "eigen")
+    twin.call = compiled_call(twin.call, model)
+    return twin
+
+
+def _twin(model: keras.Model, bfloat16: bool, engine: Engine) -> keras.Model:
     narrow: set[int] = set()  # the symbolic tensors that may hold bfloat16 when the twin runs
 
     @functools.cache
     def wrapper_of(layer: keras.Layer) -> Wrapper | None:
         if FastConvolution.suits(layer):
-            return FastConvolution(layer, bfloat16)
+            return FastConvolution(layer, bfloat16, engine=engine)
         kinds = (FusedBatchNormalization, Selection)
         return next((kind(layer) for kind in kinds if kind.suits(layer)), None)
 

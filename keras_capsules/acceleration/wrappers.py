@@ -11,7 +11,7 @@ from keras import ops
 from keras_capsules._types import Shape, Tensor
 from keras_capsules.acceleration.fourier import fourier_conv
 from keras_capsules.acceleration.patches import patch_conv
-from keras_capsules.acceleration.planning import Form, cheapest_form
+from keras_capsules.acceleration.planning import Engine, Form, cheapest_form
 from keras_capsules.layers import PrimaryCapsule, PrimaryPoses
 from keras_capsules.layers._base import register
 
@@ -63,12 +63,19 @@ class Selection(Wrapper):
 class FastConvolution(Wrapper):
     """A `Conv2D`, `PrimaryCapsule` or `PrimaryPoses` in its cheapest form for `batch` images."""
 
-    def __init__(self, layer: keras.Layer, bfloat16: bool, batch: int | None = None) -> None:
+    def __init__(
+        self,
+        layer: keras.Layer,
+        bfloat16: bool,
+        batch: int | None = None,
+        engine: Engine = "onednn",
+    ) -> None:
         super().__init__(layer)
-        self.bfloat16, self.batch = bfloat16, batch
+        self.bfloat16, self.batch, self.engine = bfloat16, batch, engine
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"bfloat16": self.bfloat16, "batch": self.batch}
+        plan = {"bfloat16": self.bfloat16, "batch": self.batch, "engine": self.engine}
+        return super().get_config() | plan
 
     @staticmethod
     def suits(layer: keras.Layer) -> bool:
@@ -88,13 +95,16 @@ class FastConvolution(Wrapper):
     def _makes_capsules(self) -> bool:
         return not isinstance(self.layer, keras.layers.Conv2D)
 
-    def form_for(self, batch: int, input_shape: Shape) -> Form:
+    def form_for(self, batch: int, input_shape: Shape, training: bool = False) -> Form:
         """The cheapest form for a batch of that size."""
         layer, shapes = self.layer, (tuple(input_shape), tuple(self.layer.kernel.shape))
-        return cheapest_form(batch, *shapes, layer.strides, layer.padding, self.bfloat16)
+        plan = self.bfloat16, self.engine, training
+        return cheapest_form(batch, *shapes, layer.strides, layer.padding, *plan)
 
     def _convolved(self, inputs: Tensor, training: bool) -> Tensor:
-        form_for = functools.partial(self.form_for, input_shape=inputs.shape)
+        form_for = functools.partial(
+            self.form_for, input_shape=inputs.shape, training=bool(training)
+        )
         if isinstance(known := self.batch or inputs.shape[0], int):
             return self._run(inputs, form_for(known))
         usual, single = form_for(USUAL_BATCH), form_for(1)

@@ -60,10 +60,10 @@ def depthwise_capsules(
     patches = ops.reshape(ops.take(pixels, indices.ravel(), axis=1), (maps, taps, -1))
     weights = ops.transpose(ops.reshape(kernel, (taps, maps, dim)), (1, 2, 0))
     outputs = ops.matmul(weights, patches) + ops.reshape(bias, (maps, dim, 1))
-    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (2, 0, 1, 3))
-    outputs = activation(at_least_float32(ops.reshape(outputs, (positions * maps, dim, -1))))
+    outputs = ops.transpose(ops.reshape(outputs, (maps, dim, positions, -1)), (1, 2, 0, 3))
+    outputs = activation(at_least_float32(ops.reshape(outputs, (dim, -1))))
     # The parents and the voting begin by undoing this, and a compiler drops both steps.
-    return ops.transpose(outputs, (2, 0, 1))
+    return ops.transpose(ops.reshape(outputs, (dim, positions * maps, -1)))
 
 
 def transposed_parents(
@@ -89,9 +89,10 @@ def transposed_parents(
     landing = np.add.outer(np.arange(dim) * stride, np.arange(taps)).ravel() - before
     overlap_add = np.equal.outer(landing, np.arange(dim * stride)).astype("float32")
 
-    columns = ops.reshape(ops.transpose(children, (1, 2, 0)), (count, -1)) - offset
+    columns = ops.reshape(
+        ops.reshape(ops.transpose(children), (dim, -1)) - offset, (dim, count, -1)
+    )
     products = ops.matmul(ops.reshape(kernel, (taps * parents, count)), columns)
-    products = ops.transpose(ops.reshape(products, (taps, parents, dim, -1)), (3, 1, 2, 0))
-    products = ops.reshape(products, (-1, parents, dim * taps))
+    products = ops.transpose(ops.reshape(products, (dim * taps, parents, -1)))
     outputs = ops.matmul(products, ops.cast(overlap_add, products.dtype))
     return outputs + ops.reshape(bias, (parents, 1))

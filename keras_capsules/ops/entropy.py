@@ -87,15 +87,17 @@ def voting_terms(
         epsilon: See `lognormal_moments`.
         moments: See `lognormal_moments`.
     """
-    # With the batch on the last axis, the short sums along a capsule vectorise.
-    child = lognormal_moments(ops.transpose(children, (1, 2, 0)), epsilon, moments, axis=1)
+    # With one long row for each of a capsule's numbers, the short sums along it vectorise.
+    _, count, dim = ops.shape(children)
+    rows = lognormal_moments(ops.reshape(ops.transpose(children), (dim, -1)), epsilon, moments, 0)
+    child = Moments(*(ops.transpose(ops.reshape(each, (count, -1))) for each in rows))
     parent = lognormal_moments(parents, epsilon, moments)
 
     def over_children(values: Tensor) -> Tensor:
-        return ops.expand_dims(ops.mean(values, axis=0), 1)
+        return ops.mean(values, axis=1, keepdims=True)
 
     centre = over_children(child.mu)
-    scatter = over_children(child.variance + ops.square(child.mu - centre[:, 0]))
+    scatter = over_children(child.variance + ops.square(child.mu - centre))
     log_ratio = ops.log(parent.variance) - over_children(ops.log(child.variance))
     distance = (scatter + ops.square(centre - parent.mu)) / parent.variance
     return VotingTerms(

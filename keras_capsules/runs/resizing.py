@@ -32,6 +32,16 @@ def framed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
     return tf.minimum(tf.maximum(x, low), high)
 
 
+def framed_if_needed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
+    """The same, with a branch that spares a batch of the right size the work."""
+    import tensorflow as tf
+
+    images, wanted = tf.cast(images, tf.float32), (-1, height, width, images.shape[3])
+    fits = tf.equal(tf.shape(images)[1], height) & tf.equal(tf.shape(images)[2], width)
+    either = tf.cond(fits, lambda: images, lambda: framed(images, height, width, framing))
+    return tf.reshape(either, wanted)
+
+
 def _weights(tf: Any, old: Tensor, kept: Tensor, new: int, cubic: bool) -> Tensor:
     """Pillow's antialiased filter, `(old, new)`, onto `kept` places centred on the `new`."""
     places = tf.range(new, dtype=tf.float32) + 0.5 - tf.floor((new - kept) / 2)

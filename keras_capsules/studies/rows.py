@@ -11,7 +11,7 @@ import numpy as np
 
 from keras_capsules._files import write_table
 from keras_capsules._types import StrPath
-from keras_capsules.acceleration.planning import has_bfloat16
+from keras_capsules.hardware import has_bfloat16
 from keras_capsules.tasks import Report
 
 Row = Mapping[str, Any]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_capsules.acceleration.rounding import with_rounded
+from keras_capsules.acceleration.backbone import with_fast_backbone
 from keras_capsules.config import Augmentation
 from keras_capsules.data import Split
 from keras_capsules.data.pipeline import Pipeline
@@ -61,7 +61,7 @@ def store_features(plan: Plan, stored: Plan, path: Path, display: Display) -> No
     starts, width = np.cumsum([0, *counts]), stored.trained.input_shape[1]
     backbone, size = view(plan.model, [FEATURES]), 4 * BATCH_SIZE * width
     if plan.config.recipe.accelerate:
-        backbone = with_rounded(backbone, dinov2.MODEL_NAME)
+        backbone = with_fast_backbone(backbone, dinov2.MODEL_NAME)
 
     with path.open("ab") as file, display.counting("features", starts[-1] * BATCH_SIZE) as show:
         done = file.tell() // size

@@ -81,17 +81,15 @@ def test_frozen_layers_stay_frozen(rng):
     np.testing.assert_equal([layer.get_weights() for layer in frozen], before)
 
 
-@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
-def test_forms_follow_the_size_of_the_work(backend, monkeypatch):
-    monkeypatch.setattr(keras.backend, "backend", lambda: backend)
-    narrow = "bfloat16" if backend == "tensorflow" else "float32"
+@pytest.mark.parametrize("engine", ["onednn", "xla", "eigen"])
+def test_forms_follow_the_size_of_the_work(engine):
     primary = (None, 20, 20, 256), (9, 9, 256, 256), (2, 2), "valid"
-    assert cheapest_form(128, *primary, bfloat16=True) == Form("fourier", narrow)
-    assert cheapest_form(128, *primary, bfloat16=False) == Form("fourier", "float32")
-    single = "direct" if backend == "tensorflow" else "patches"
-    assert cheapest_form(1, *primary, bfloat16=True) == Form(single, "float32")
+    assert cheapest_form(128, *primary, False, engine) == Form("fourier", "float32")
+    single = "patches" if engine == "xla" else "direct"
+    assert cheapest_form(1, *primary, False, engine) == Form(single, "float32")
     pointwise = (None, 28, 28, 64), (1, 1, 64, 64), (1, 1), "same"
-    assert cheapest_form(128, *pointwise, bfloat16=True).method == "direct"
+    assert cheapest_form(128, *pointwise, False, engine).method == "direct"
+    assert cheapest_form(128, *primary, True) == Form("fourier", "bfloat16")
 
 
 def test_no_bfloat16_without_the_hardware_and_no_twin_on_a_gpu(monkeypatch, rng):

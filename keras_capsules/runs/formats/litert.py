@@ -10,6 +10,7 @@ from typing import Any
 
 from keras_capsules.runs.formats import savedmodel
 from keras_capsules.runs.formats.served import Predict, Served
+from keras_capsules.runs.resizing import framed
 
 IN_INT8 = ("CONV_2D", "FULLY_CONNECTED")
 
@@ -17,6 +18,7 @@ IN_INT8 = ("CONV_2D", "FULLY_CONNECTED")
 def write(served: Served, path: Path) -> None:
     import tensorflow as tf
 
+    served = served._replace(frame=framed)  # its fast kernels fail behind a branch on the size
     savedmodel.write(served, source := path.with_name("savedmodel"))
     converter = tf.lite.TFLiteConverter.from_saved_model(str(source), ["serving_default"])
     content = converter.convert()
