@@ -13,6 +13,7 @@ import keras
 from keras_capsules.hardware import describe_device, gpu_names, has_bfloat16, library_versions
 
 RESULTS = Path(__file__).with_name("results")
+LAUNCHER = Path(__file__).resolve().parents[1] / "keras_capsules_launcher.py"
 
 
 def peak_megabytes(call):
@@ -48,8 +49,7 @@ class Timed(NamedTuple):
 
 def timed_train(arguments, cwd):
     """Run `keras-capsules train` from start to exit, passing its output on."""
-    launcher = Path(__file__).resolve().parents[1] / "keras_capsules_launcher.py"
-    command, began, ends = [sys.executable, launcher, "train", *arguments], time.perf_counter(), []
+    command, began, ends = [sys.executable, LAUNCHER, "train", *arguments], time.perf_counter(), []
     with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as process:
         for line in process.stdout:
             print(line, end="", flush=True)

@@ -16,9 +16,10 @@ class _OnePassNormalization(layers.LayerNormalization):
     """The stock layer makes seven passes over its input, and XLA joins them."""
 
     def call(self, inputs: Tensor) -> Tensor:
-        return _normalize()(
-            inputs, *map(ops.convert_to_tensor, (self.gamma, self.beta)), self.epsilon
-        )
+        import tensorflow as tf
+
+        gamma, beta = map(tf.convert_to_tensor, (self.gamma, self.beta))
+        return _normalize()(inputs, gamma, beta, self.epsilon)
 
 
 @functools.cache
