@@ -15,15 +15,18 @@ from keras_capsules.layers._base import register
 class MarginLoss(keras.losses.Loss):
     """The loss on capsule lengths of "Dynamic Routing Between Capsules", summed over classes.
 
-    Labels are class numbers, or one-hot or multi-hot rows.
+    Predictions are lengths from 0 to 1, `(batch, classes)`. Labels are class numbers, or one-hot or
+    multi-hot rows.
 
     Args:
         positive_margin: A present class should be at least this long.
         negative_margin: An absent class should be at most this long.
         negative_weight: How much the absent classes count.
         scale: Multiplies the loss. The authors' code uses `1 / (2 * classes)`.
+        name: The name of the loss.
 
-    >>> round(float(MarginLoss()(keras.ops.array([0]), keras.ops.array([[0.5, 0.3]]))), 4)
+    >>> loss = kc.MarginLoss()
+    >>> round(float(loss(keras.ops.array([0]), keras.ops.array([[0.5, 0.3]]))), 4)
     0.18
     """
 
@@ -64,13 +67,15 @@ class SpreadLoss(keras.losses.Loss):
     """The loss on activations of "Matrix capsules with EM routing".
 
     Each wrong class that is not a `margin` below the true one costs the square of what it lacks.
-    Labels are class numbers, or one-hot or multi-hot rows.
+    Predictions are activations, `(batch, classes)`. Labels are class numbers, or one-hot or
+    multi-hot rows.
 
     Args:
         margin: A number, or the method `margin` of a `SpreadSchedule` in the model. A saved loss
             keeps the value that it has reached.
+        name: The name of the loss.
 
-    >>> round(float(SpreadLoss(0.5)(keras.ops.array([0]), keras.ops.array([[0.5, 0.3]]))), 4)
+    >>> round(float(kc.SpreadLoss(0.5)(keras.ops.array([0]), keras.ops.array([[0.5, 0.3]]))), 4)
     0.09
     """
 

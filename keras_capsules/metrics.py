@@ -17,7 +17,12 @@ class TopKMatchAccuracy(keras.metrics.Mean):
     it is plain accuracy. A tie between a present and an absent class counts as wrong. Labels are
     class numbers, or one-hot or multi-hot rows.
 
-    >>> float(TopKMatchAccuracy()([[1, 1, 0], [1, 1, 0]], [[0.9, 0.8, 0.1], [0.9, 0.1, 0.8]]))
+    Args:
+        name: The metric's key in the logs.
+        dtype: The type of the result.
+
+    >>> metric = kc.TopKMatchAccuracy()
+    >>> float(metric([[1, 1, 0], [1, 1, 0]], [[0.9, 0.8, 0.1], [0.9, 0.1, 0.8]]))
     0.5
     """
 

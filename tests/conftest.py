@@ -23,11 +23,6 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    keras.utils.set_random_seed(0)
-
-
 @pytest.fixture(autouse=True, scope="session")
 def without_tensorfloat32():
     with exact_float32():

@@ -27,7 +27,20 @@ class Influence(NamedTuple):
 
 @takes_a_run
 def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[np.ndarray]:
-    """The outputs of named layers, such as `"child_capsules"` and `"class_capsules"`."""
+    """Run a model, and read the outputs of some of its layers.
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+        *names: The layers' names, such as `"child_capsules"` and `"class_capsules"`.
+
+    Returns:
+        A list with an array for each name.
+
+    >>> model, images = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[:2]
+    >>> [each.shape for each in kc.analysis.layer_outputs(model, images, "class_capsules")]
+    [(2, 10, 16)]
+    """
     tapped = view(model, names)
     outputs = in_batches(lambda batch: tapped(batch, training=False), images)
     return [outputs[name] for name in names]
@@ -35,13 +48,38 @@ def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[n
 
 @takes_a_run
 def child_lengths(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """Each child capsule's activation, `(images, children)`: its length, unless it has its own."""
+    """Measure each child capsule's activation, which is its length unless it has its own.
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The activations, `(images, children)`.
+
+    >>> model, images = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[:2]
+    >>> kc.analysis.child_lengths(model, images).shape
+    (2, 1152)
+    """
     return _measured(model, images, model.get_layer(CHILDREN).output, _activations)
 
 
 @takes_a_run
 def ordered_activations(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """The children's lengths from longest to shortest, averaged over the images (Fig. 6)."""
+    """Sort the children's lengths from longest to shortest, to see how many matter (Fig. 6).
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The length at each rank, averaged over the images, `(children,)`.
+
+    >>> model, images = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[:2]
+    >>> lengths = kc.analysis.ordered_activations(model, images)
+    >>> lengths.shape, bool(lengths[0] > lengths[-1])
+    ((1152,), True)
+    """
     return _ordered_mean(child_lengths(model, images))
 
 
@@ -56,7 +94,19 @@ def child_grid(model: keras.Model) -> tuple[int, int] | None:
 
 @takes_a_run
 def activation_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """The mean length of the children at each position, `(images, rows, columns)` (Fig. 1, 2)."""
+    """Find where in each image the child capsules are long (Fig. 1, 2).
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The mean length of the children at each position, `(images, rows, columns)`.
+
+    >>> model, images = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[:2]
+    >>> kc.analysis.activation_maps(model, images).shape
+    (2, 3, 3)
+    """
     if (grid := child_grid(model)) is None:
         raise ValueError("This model's child capsules do not lie on a grid.")
     return child_lengths(model, images).reshape(len(images), *grid, -1).mean(axis=-1)
@@ -70,22 +120,58 @@ def routing_layer(model: keras.Model) -> keras.Layer | None:
 
 @takes_a_run
 def couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """The routing's final couplings, `(images, children, parents)`."""
+    """Read how each child shares itself among the parents in the last routing layer.
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The final couplings, `(images, children, parents)`.
+
+    >>> model = kc.create_model("capsnet", (28, 28, 1), 10, num_types=1)  # untrained here
+    >>> kc.analysis.couplings(model, kc.load_data().test.images[:2]).shape
+    (2, 36, 10)
+    """
     routing = _required_routing(model)
     return _measured(model, images, routing.input, routing.couplings)
 
 
 @takes_a_run
 def ordered_couplings(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """Each child's largest coupling, in falling order, averaged over the images (Fig. 3)."""
+    """Sort the children by their largest coupling, to see how decided they are (Fig. 3).
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The coupling at each rank, averaged over the images, `(children,)`.
+
+    >>> model = kc.create_model("capsnet", (28, 28, 1), 10, num_types=1)  # untrained here
+    >>> kc.analysis.ordered_couplings(model, kc.load_data().test.images[:2]).shape
+    (36,)
+    """
     return _ordered_mean(couplings(model, images).max(axis=-1))
 
 
 @takes_a_run
 def influence(model: keras.Model, images: np.ndarray) -> Influence:
-    """Each child's length, and the summed lengths of its weighted votes (Eq. 7 to 10).
+    """Measure each child's length, and the summed lengths of its weighted votes (Eq. 7 to 10).
 
     The paper's central claim is that the second is proportional to the first (Eq. 13).
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        A named tuple of `length` and `influence`, each `(images, children)`.
+
+    >>> model = kc.create_model("capsnet", (28, 28, 1), 10, num_types=1)  # untrained here
+    >>> length, influence = kc.analysis.influence(model, kc.load_data().test.images[:2])
+    >>> length.shape, influence.shape
+    ((2, 36), (2, 36))
     """
     routing = _required_routing(model)
 
@@ -101,9 +187,18 @@ def influence(model: keras.Model, images: np.ndarray) -> Influence:
 def activation_curves(
     lengths: np.ndarray, activations: Mapping[str, Callable] | None = None
 ) -> dict[str, np.ndarray]:
-    """The length that each activation gives a capsule of each length (Fig. 4).
+    """Find the length that each activation gives a capsule of each length (Fig. 4).
 
-    By default: squash, CI-squash and the power activation, with the paper's settings.
+    Args:
+        lengths: The lengths that go in, `(points,)`.
+        activations: Functions from capsules to capsules, by name. By default they are squash,
+            CI-squash and the power activation, with the paper's settings.
+
+    Returns:
+        The lengths that come out, `(points,)`, for each name.
+
+    >>> print(kc.analysis.activation_curves(np.array([1.0, 3.0]))["squash"].round(2))
+    [0.5 0.9]
     """
     activations = activations or {
         "squash": ops.squash,

@@ -13,7 +13,21 @@ SWEEP = np.linspace(-0.25, 0.25, 11)
 
 @takes_a_run
 def reconstructions(model: keras.Model, decoder: keras.Model, images: np.ndarray) -> np.ndarray:
-    """Each image, drawn from the capsule of its predicted class."""
+    """Draw each image from the capsule of its predicted class.
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        decoder: The decoder that was trained with the model, such as a run's `decoder`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The drawings, `(images, height, width, channels)`, with pixels from 0 to 255.
+
+    >>> model, images = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[:2]
+    >>> decoder = kc.ReconstructionDecoder((10, 16), (28, 28, 1), units=[32])  # untrained here
+    >>> kc.analysis.reconstructions(model, decoder, images).shape
+    (2, 28, 28, 1)
+    """
     capsules, chosen = _predicted_capsules(model, images)
     return _draw(decoder, capsules * chosen)
 
@@ -22,8 +36,23 @@ def reconstructions(model: keras.Model, decoder: keras.Model, images: np.ndarray
 def dimension_sweep(
     model: keras.Model, decoder: keras.Model, image: np.ndarray, offsets: np.ndarray = SWEEP
 ) -> np.ndarray:
-    """Drawings of one image, `(dim, offsets, height, width, channels)`, with each offset added to
-    each dimension of its predicted class's capsule."""
+    """Show what each dimension of a class capsule stands for, by changing it and drawing it.
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        decoder: The decoder that was trained with the model, such as a run's `decoder`.
+        image: One image, `(height, width, channels)`, or one that a run's `predict` takes.
+        offsets: Each is added in turn to each dimension of the predicted class's capsule. By
+            default there are 11, from -0.25 to 0.25.
+
+    Returns:
+        The drawings, `(dim, offsets, height, width, channels)`.
+
+    >>> model, image = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[0]
+    >>> decoder = kc.ReconstructionDecoder((10, 16), (28, 28, 1), units=[32])  # untrained here
+    >>> kc.analysis.dimension_sweep(model, decoder, image).shape
+    (16, 11, 28, 28, 1)
+    """
     capsules, chosen = _predicted_capsules(model, image[None])
     dim = capsules.shape[-1]
     changes = np.einsum("de,o->doe", np.eye(dim), offsets).reshape(-1, 1, dim)

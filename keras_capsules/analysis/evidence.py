@@ -35,11 +35,22 @@ class Neighbours(NamedTuple):
 
 @takes_a_run
 def heat_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
-    """How much each place speaks for the model's answer, `(images, rows, columns)`.
+    """Measure how much each place in an image speaks for the model's answer.
 
     On a backbone with a grid, the head is shown one place at a time, and DINOv2's places are
     weighted by its attention. Otherwise it is how far the answer's lead falls when a patch
     around that place is hidden.
+
+    Args:
+        model: A catalogue model, or a `Run`.
+        images: Raw pixels, `(images, height, width, channels)`, or what a run's `predict` takes.
+
+    Returns:
+        The maps, `(images, rows, columns)`, on a grid that is coarser than the image.
+
+    >>> model, images = kc.load_pretrained("entropy_capsnet_mnist"), kc.load_data().test.images[:2]
+    >>> kc.analysis.heat_maps(model, images[:1]).shape
+    (1, 14, 14)
     """
     grid = _backbone_grid(model, images.shape[1:3]) if has_features(model) else None
     if grid is None:
@@ -68,7 +79,27 @@ def heat_maps(model: keras.Model, images: np.ndarray) -> np.ndarray:
 
 
 def nearest_images(run: Run, images: np.ndarray, count: int = 3) -> Neighbours:
-    """The training images whose features are nearest to those of each of `run.pixels(...)`."""
+    """Find the training images whose features are nearest to those of each image.
+
+    Args:
+        run: A run that has a `gallery`, as those of `entropy_photo` do.
+        images: Pixels, as `run.pixels` gives them.
+        count: How many to find for each image.
+
+    Returns:
+        A named tuple of the training images' `names`, the `cosines` between the features, and the
+        `images`. Each is `(images, count, ...)`, with the nearest first.
+
+    >>> digits = kc.load_data().train.subset(slice(100))
+    >>> layers = [keras.layers.AveragePooling2D(7), keras.layers.Flatten()]
+    >>> backbone = keras.Sequential([keras.Input((28, 28, 1)), *layers])  # a small stand-in
+    >>> model = kc.create_model("entropy_photo", (28, 28, 1), 10, backbone=backbone)
+    >>> data = kc.from_arrays(digits.images, digits.labels)
+    >>> run = kc.train(data, model, "photo", settings={"steps": 1}, verbose=False)
+    >>> nearest = kc.analysis.nearest_images(run, run.pixels(digits.images[:1]), count=1)
+    >>> nearest.names.tolist(), round(float(nearest.cosines[0, 0]), 2)
+    ([['row 0']], 1.0)
+    """
     if run.gallery is None:
         raise ValueError("This run has no gallery of its training images' features.")
     rows, cosines = run.gallery.nearest(layer_outputs(run.model, images, FEATURES)[0], count)

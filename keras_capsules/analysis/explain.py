@@ -56,12 +56,20 @@ def explain(
         model: A catalogue model, or one whose layers are named like theirs; or a run.
         images: Raw pixels, `(images, height, width, channels)`; or what a run's `predict` takes.
         out: A new or empty folder.
-        class_names: By default the class numbers.
-        labels: Adds the most confident mistakes.
+        class_names: The names to show. By default they are the run's, or else the class numbers.
+        labels: The true classes, which add a picture of the most confident mistakes.
         decoder: Adds reconstructions and the sweep of each capsule dimension.
         others: Models by name, whose ordered activations are drawn beside this one's.
         overwrite: Replaces the views in a folder that has some.
         run: The model's run, which adds the nearest training images if it has a gallery.
+
+    Returns:
+        The paths of the files.
+
+    >>> layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
+    >>> model = keras.Sequential([keras.Input((28, 28, 1)), *layers, keras.layers.Dense(10)])
+    >>> [path.name for path in kc.analysis.explain(model, kc.load_data().test.images[:2], "plots")]
+    ['predictions.png', 'heat_maps.png', 'arrays.npz']
     """
     out = Path(out)
     if out.exists() and any(out.iterdir()) and not overwrite:

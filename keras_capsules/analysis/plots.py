@@ -10,6 +10,20 @@ from keras_capsules._figures import class_labels, literal, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+__all__ = [
+    "activation_curves",
+    "activation_maps",
+    "densities",
+    "dimension_sweep",
+    "gallery",
+    "heat_maps",
+    "influence",
+    "ordered_activations",
+    "ordered_couplings",
+    "reconstructions",
+    "score_terms",
+]
+
 Curves = Mapping[str, np.ndarray]
 
 MAX_CLASSES_SHOWN = 10
@@ -17,7 +31,19 @@ MAX_POINTS = 5000
 
 
 def gallery(images: np.ndarray, captions: Sequence[str], title: str) -> "Figure":
-    """Images in rows of eight, each with a caption."""
+    """Draw images in rows of eight, each with a caption.
+
+    Args:
+        images: Pixels from 0 to 255, `(images, height, width, channels)`.
+        captions: A text for each image.
+        title: The figure's title.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.gallery(np.zeros((2, 8, 8, 1)), ["one", "two"], "Two images")
+    <Figure size ... with 2 Axes>
+    """
     columns = min(len(images), 8)
     rows = -(-len(images) // columns)
     figure, axes = _image_grid(title, rows, columns, row_height=1.8)
@@ -28,7 +54,18 @@ def gallery(images: np.ndarray, captions: Sequence[str], title: str) -> "Figure"
 
 
 def activation_maps(images: np.ndarray, maps: np.ndarray) -> "Figure":
-    """Each image above its children's lengths, whose grid is stretched over the image."""
+    """Draw each image above its children's lengths, whose grid is stretched over the image.
+
+    Args:
+        images: Pixels from 0 to 255, `(images, height, width, channels)`.
+        maps: What `analysis.activation_maps` gives, `(images, rows, columns)`.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.activation_maps(np.zeros((1, 8, 8, 1)), np.eye(3)[None])
+    <Figure size ... with 3 Axes>
+    """
     figure, axes = _image_grid("Where the child capsules are long", 2, len(images))
     for top, bottom, image, lengths in zip(*axes.reshape(2, -1), images, maps, strict=True):
         extent = _show(top, image).get_extent()
@@ -42,7 +79,20 @@ def activation_maps(images: np.ndarray, maps: np.ndarray) -> "Figure":
 def heat_maps(
     images: np.ndarray, maps: np.ndarray, answers: Sequence[str], nearest: Any = None
 ) -> "Figure":
-    """A row for each image: itself, its heat map, and its `nearest_images` if they are given."""
+    """Draw a row for each image, with the image, its heat map and any nearest images.
+
+    Args:
+        images: Pixels from 0 to 255, `(images, height, width, channels)`.
+        maps: What `analysis.heat_maps` gives, `(images, rows, columns)`.
+        answers: The name of each image's predicted class.
+        nearest: What `analysis.nearest_images` gives.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.heat_maps(np.zeros((1, 8, 8, 1)), np.eye(3)[None], ["cat"])
+    <Figure size ... with 2 Axes>
+    """
     count = nearest.names.shape[1] if nearest else 0
     title = "What speaks for the answer" + ", and the nearest training images" * bool(count)
     figure, axes = _image_grid(title, len(images), 2 + count, row_height=1.6)
@@ -62,7 +112,18 @@ def heat_maps(
 
 
 def reconstructions(images: np.ndarray, drawn: np.ndarray) -> "Figure":
-    """Each image above its reconstruction."""
+    """Draw each image above its reconstruction.
+
+    Args:
+        images: Pixels from 0 to 255, `(images, height, width, channels)`.
+        drawn: What `analysis.reconstructions` gives for them.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.reconstructions(np.zeros((1, 8, 8, 1)), np.zeros((1, 8, 8, 1)))
+    <Figure size ... with 2 Axes>
+    """
     figure, axes = _image_grid("Images, and below them the decoder's drawings", 2, len(images))
     for each, image in zip(axes, [*images, *drawn], strict=True):
         _show(each, image)
@@ -70,7 +131,18 @@ def reconstructions(images: np.ndarray, drawn: np.ndarray) -> "Figure":
 
 
 def dimension_sweep(drawn: np.ndarray, offsets: np.ndarray) -> "Figure":
-    """One column for each of a capsule's first 16 dimensions, and one row for each offset."""
+    """Draw a column for each of a capsule's first 16 dimensions, and a row for each offset.
+
+    Args:
+        drawn: What `analysis.dimension_sweep` gives.
+        offsets: The offsets that it was given.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.dimension_sweep(np.zeros((4, 2, 8, 8, 1)), np.array([-0.1, 0.1]))
+    <Figure size ... with 1 Axes>
+    """
     drawn = drawn[:16]
     dims, steps, height, width, _ = drawn.shape
     figure, (axes,) = new_figure(9, 1 + 8 * steps * height / (dims * width))
@@ -82,9 +154,21 @@ def dimension_sweep(drawn: np.ndarray, offsets: np.ndarray) -> "Figure":
 
 
 def score_terms(images: np.ndarray, terms: Curves, class_names: Sequence[str]) -> "Figure":
-    """For each image, how far each term puts the leading classes from the winner.
+    """Draw for each image how far each term puts the leading classes from the winner.
 
     The child entropy is the same for every class, so it moves none of them.
+
+    Args:
+        images: Pixels from 0 to 255, `(images, height, width, channels)`.
+        terms: What `analysis.score_terms` gives for them.
+        class_names: The name of each class number.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> terms = {"divergence": np.array([[-1.0, -4.0]])}
+    >>> kc.analysis.plots.score_terms(np.zeros((1, 8, 8, 1)), terms, ["cat", "dog"])
+    <Figure size ... with 2 Axes>
     """
     ratios = {"gridspec_kw": {"width_ratios": (1, 4)}}
     figure, axes = new_figure(9, 0.6 + 1.9 * len(images), len(images), 2, **ratios)
@@ -109,7 +193,18 @@ def score_terms(images: np.ndarray, terms: Curves, class_names: Sequence[str]) -
 
 
 def influence(lengths: np.ndarray, influences: np.ndarray) -> "Figure":
-    """Influence against length, with the best line through the origin."""
+    """Draw influence against length, with the best line through the origin.
+
+    Args:
+        lengths: The first array that `analysis.influence` gives.
+        influences: The second.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.influence(np.array([[0.1, 0.5]]), np.array([[0.2, 0.9]]))
+    <Figure size ... with 1 Axes>
+    """
     x, y = lengths.ravel().astype(float), influences.ravel().astype(float)
     figure, (axes,) = new_figure(6, 4)
     shown = np.random.default_rng(0).permutation(len(x))[:MAX_POINTS]
@@ -123,7 +218,18 @@ def influence(lengths: np.ndarray, influences: np.ndarray) -> "Figure":
 
 
 def ordered_couplings(values: np.ndarray, parents: int) -> "Figure":
-    """The children's largest couplings, against what an undecided child would have."""
+    """Draw the children's largest couplings, against what an undecided child would have.
+
+    Args:
+        values: What `analysis.ordered_couplings` gives.
+        parents: How many parents a child can choose from.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.ordered_couplings(np.array([0.9, 0.4, 0.1]), parents=10)
+    <Figure size ... with 1 Axes>
+    """
     figure, axes = _ranks({"largest coupling": values}, "How decided the children are", "coupling")
     axes.axhline(1 / parents, color="grey", linestyle="--", label="an even split")
     axes.legend(frameon=False)
@@ -131,12 +237,34 @@ def ordered_couplings(values: np.ndarray, parents: int) -> "Figure":
 
 
 def ordered_activations(by_run: Curves) -> "Figure":
-    """The ordered lengths of the child capsules, with one line for each run."""
+    """Draw the ordered lengths of the child capsules, with one line for each run.
+
+    Args:
+        by_run: What `analysis.ordered_activations` gives for each run, by name.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> kc.analysis.plots.ordered_activations({"mine": np.array([0.9, 0.4, 0.1])})
+    <Figure size ... with 1 Axes>
+    """
     return _ranks(by_run, "Child capsules from longest to shortest", "length")[0]
 
 
 def activation_curves(lengths: np.ndarray, curves: Curves) -> "Figure":
-    """The activations, and beside them the powers that the power activation applies."""
+    """Draw the activations, and beside them the powers that the power activation applies.
+
+    Args:
+        lengths: The lengths that go in, `(points,)`.
+        curves: What `analysis.activation_curves` gives for them.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> lengths = np.linspace(0, 10)
+    >>> kc.analysis.plots.activation_curves(lengths, kc.analysis.activation_curves(lengths))
+    <Figure size ... with 2 Axes>
+    """
     figure, (left, right) = new_figure(10, 3.8, columns=2)
     _lines(left, lengths, curves, title="Activations", xlabel="length in", ylabel="length out")
     squashed = np.linspace(0, 1, 101)
@@ -146,7 +274,19 @@ def activation_curves(lengths: np.ndarray, curves: Curves) -> "Figure":
 
 
 def densities(values: np.ndarray, curves: Curves) -> "Figure":
-    """What softplus makes of a normal variable, beside the log-normal that the voting assumes."""
+    """Draw what softplus makes of a normal variable, beside the log-normal that voting assumes.
+
+    Args:
+        values: Positive values, `(points,)`.
+        curves: What `analysis.densities` gives for them.
+
+    Returns:
+        A Matplotlib figure.
+
+    >>> values = np.linspace(0.01, 5)
+    >>> kc.analysis.plots.densities(values, kc.analysis.densities(values))
+    <Figure size ... with 1 Axes>
+    """
     figure, (axes,) = new_figure(6, 3.8)
     title = "Softplus and exp of a standard normal"
     _lines(axes, values, curves, title=title, xlabel="value", ylabel="density")

@@ -8,7 +8,15 @@ from keras_capsules.config.options import Settings
 
 
 class Augmentation(Settings):
-    """Each range is drawn uniformly, for each image anew. By default nothing changes."""
+    """The random changes that training images undergo. By default nothing changes.
+
+    Each range is drawn uniformly, for each image anew. Give one to `make_dataset`, or as a recipe's
+    `augment`.
+
+    >>> augment = kc.Augmentation(rotation=15, flip=True)
+    >>> augment.rotation, augment.shift
+    (15.0, 0.0)
+    """
 
     scale: float = Field(default=0.0, ge=0, lt=1)
     """Sizes run from `1 - scale` to `1 + scale`."""
@@ -17,6 +25,7 @@ class Augmentation(Settings):
     rotation: float = Field(default=0.0, ge=0, le=180)
     """The largest rotation in degrees."""
     shear: float = Field(default=0.0, ge=0, le=1)
+    """The largest shear, as a slope."""
     pixel_shift: int = Field(default=0, ge=0)
     """The largest shift by whole pixels, which does not blur."""
     fill: Literal["auto", "zero", "edge"] = "auto"
@@ -45,4 +54,8 @@ class Augmentation(Settings):
 
 
 PAPER_AUGMENTATION = Augmentation(scale=0.2, shift=0.2, rotation=20, shear=0.2)
-"""Our reading of the "±20%" of "Entropy Voting Between Capsules"."""
+"""Our reading of the "±20%" of "Entropy Voting Between Capsules".
+
+>>> kc.PAPER_AUGMENTATION.scale, kc.PAPER_AUGMENTATION.rotation
+(0.2, 20.0)
+"""

@@ -15,7 +15,15 @@ Amount = Annotated[float, Field(ge=0, strict=True)]
 
 
 class Recipe(Settings):
-    """How to train any model. docs/recipes.md describes each field."""
+    """How to train any model: for how long, with which optimizer, and on which changed images.
+
+    A recipe is checked when it is made, and never changes afterwards. docs/recipes.md describes
+    each field.
+
+    >>> recipe = kc.Recipe(epochs=3, learning_rate=1e-3)
+    >>> recipe.epochs, recipe.batch_size
+    (3, 64)
+    """
 
     epochs: Count | None = None
     steps: Count | None = None
@@ -56,9 +64,16 @@ class Recipe(Settings):
     model_options: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     def replace(self, changes: Mapping[str, Any] | None = None, /, **more: Any) -> Self:
-        """A checked copy with some fields changed. Keys may be dotted, as in `"augment.flip"`.
+        """Make a checked copy with some fields changed.
 
-        >>> Recipe().replace({"augment.flip": True}, epochs=3).augment.flip
+        Args:
+            changes: New values by their keys, which may be dotted, as in `"augment.flip"`.
+            **more: Further changes, as keywords.
+
+        Returns:
+            The new `Recipe`.
+
+        >>> kc.Recipe().replace({"augment.flip": True}, epochs=3).augment.flip
         True
         """
         flat = _flattened(with_nones({**(changes or {}), **more}))
@@ -89,7 +104,10 @@ class Recipe(Settings):
             raise ValueError(_explain(error)) from None
 
     def total_steps(self, examples: int, steps_per_epoch: int) -> int:
-        """The length of a run. By default it is `image_budget` images, in at most 100 epochs."""
+        """The length of a run. By default it is `image_budget` images, in at most 100 epochs.
+
+        :meta private:
+        """
         automatic = min(max(round(self.image_budget / examples), self.min_epochs), 100)
         return self.steps or (self.epochs or automatic) * steps_per_epoch
 

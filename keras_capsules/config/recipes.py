@@ -128,14 +128,25 @@ _DEFAULTS = {
 
 
 def list_recipes() -> list[str]:
-    """The names that `get_recipe` takes."""
+    """List the names that `get_recipe` takes.
+
+    >>> [name for name in kc.list_recipes() if name.startswith("photo")]
+    ['photo', 'photo_fine_tune']
+    """
     return list(_RECIPES)
 
 
 def get_recipe(name: StrPath = "quick", **changes: Any) -> Recipe:
-    """A recipe by its name or from a TOML file, with any fields changed.
+    """Look up a recipe by its name, or read one from a file.
 
-    >>> get_recipe("entropy_voting", epochs=3).batch_size
+    Args:
+        name: One of `list_recipes()`, or the path of a TOML file of changes to `"quick"`.
+        **changes: New values for any fields.
+
+    Returns:
+        The `Recipe`.
+
+    >>> kc.get_recipe("entropy_voting", epochs=3).batch_size
     32
     """
     return read_recipe(name, QUICK).replace(changes)

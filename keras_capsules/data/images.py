@@ -48,15 +48,26 @@ _TURNS = {
 
 
 def decode_image(file: ImageFile, shape: ImageShape, framing: Framing = "stretch") -> np.ndarray:
-    """An image as a viewer shows it, brought to `shape`, as float32 from 0 to 255.
+    """Read an image as a viewer shows it, and bring it to a model's shape.
 
-    EXIF rotation is applied and transparency becomes white. 16-bit grey keeps its precision.
-    Two channels are the left and right halves of a stereo pair.
+    EXIF rotation is applied and transparency becomes white. 16-bit grey keeps its precision. Two
+    channels are the left and right halves of a stereo pair.
 
     Args:
+        file: A path, encoded bytes, an open file or a Pillow image.
+        shape: The height, width and channels that are wanted.
         framing: `"stretch"` fills the shape. `"pad"` keeps the proportions, between grey bars.
             `"crop"` first cuts off up to a third of the image, evenly at both ends, to spare them.
             `"ink"` crops to one written character, and sets it as MNIST's digits are.
+
+    Returns:
+        An array of that shape, with float32 pixels from 0 to 255.
+
+    >>> from PIL import Image
+    >>> Image.new("RGB", (640, 480), "red").save("red.png")
+    >>> pixels = kc.decode_image("red.png", (32, 32, 3))
+    >>> pixels.shape, pixels[0, 0].tolist()
+    ((32, 32, 3), [255.0, 0.0, 0.0])
     """
     check_choice("framing", framing, get_args(Framing))
     height, width, channels = shape

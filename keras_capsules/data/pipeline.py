@@ -35,18 +35,27 @@ def make_dataset(
     seed: int = 0,
     objects: bool = False,
 ) -> "tf.data.Dataset":
-    """Batches of `(images, labels)` for `model.fit`, with float32 pixels from 0 to 255.
+    """Make batches of `(images, labels)` for `model.fit`.
 
     A training split is shuffled anew in each epoch; other splits keep their order.
 
     Args:
-        split: Such as `load_data().train`.
-        batch_size: The last batch may be smaller.
-        augment: An `Augmentation`, or a TensorFlow function from a batch of images and a
-            stateless seed to new images. Under mixup or cutmix, labels are rows of shares.
+        split: The examples, such as `load_data().train`.
+        batch_size: The images in a batch. The last batch may be smaller.
+        augment: An `Augmentation`, or a TensorFlow function from a batch of images and a stateless
+            seed to new images. Under mixup or cutmix, labels are rows of shares.
         seed: Fixes the order and the augmentation of every epoch.
         objects: For MultiMNIST, gives `((images, each digit alone), labels)`, which is what
             `WithReconstruction` takes.
+
+    Returns:
+        A `tf.data.Dataset`. Its images are `(batch, height, width, channels)`, with float32 pixels
+        from 0 to 255.
+
+    >>> batches = kc.make_dataset(kc.load_data().train, batch_size=100)
+    >>> images, labels = next(iter(batches))
+    >>> print(len(batches), images.shape, labels.shape)
+    50 (100, 28, 28, 1) (100,)
     """
     import tensorflow as tf
 

@@ -27,16 +27,29 @@ class Batch(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Split:
-    """Images with pixels from 0 to 255, `(count, height, width, channels)`, and class numbers."""
+    """Images with their labels, such as the training part of a `Data`.
+
+    >>> split = kc.Split(np.zeros((6, 28, 28), "uint8"), np.array([0, 1, 2, 0, 1, 2]))
+    >>> len(split), split.image_shape
+    (6, (28, 28, 1))
+    >>> split.subset(slice(4)).labels.tolist()
+    [0, 1, 2, 0]
+    >>> split.batch(np.array([0, 5])).images.shape
+    (2, 28, 28, 1)
+    >>> split.for_training().training
+    True
+    """
 
     images: np.ndarray | DiskImages
+    """Pixels from 0 to 255, `(count, height, width, channels)`."""
     labels: np.ndarray
+    """Class numbers, `(count,)`, or multi-hot rows, `(count, classes)`."""
     training: bool = False
     """Whether `make_dataset` shuffles it."""
     paths: np.ndarray | None = None
     """Where each image came from, relative to its folder."""
     file_hashes: np.ndarray | None = dataclasses.field(default=None, kw_only=True, repr=False)
-    """Of the bytes of those files."""
+    """A hash of the bytes of each of those files."""
     groups: np.ndarray | None = dataclasses.field(default=None, kw_only=True, repr=False)
     """Images of one group, such as a patient, stay on one side of a validation share."""
 
@@ -59,39 +72,67 @@ class Split:
 
     @property
     def image_shape(self) -> ImageShape:
+        """The height, width and channels of one image."""
         _, height, width, channels = self.images.shape
         return height, width, channels
 
     def batch(self, indices: np.ndarray, seed: Sequence[int] = (0,)) -> Batch:
-        """The examples at `indices`. The seed matters only to splits that compose images."""
+        """Read some examples into memory.
+
+        Args:
+            indices: Their row numbers.
+            seed: It matters only to splits that compose their images, as MultiMNIST's do.
+
+        Returns:
+            A named tuple with their `images` and their `labels`.
+        """
         return Batch(np.asarray(self.images[indices]), self.labels[indices])
 
     def targets(self, indices: np.ndarray) -> np.ndarray:
-        """The labels of those examples."""
+        """The labels of those examples.
+
+        :meta private:
+        """
         return self.labels[indices]
 
     def subset(self, indices: np.ndarray | slice) -> Self:
-        """A split of the examples at `indices`."""
+        """Make a split of some of the examples.
+
+        Args:
+            indices: Their row numbers, or a slice.
+
+        Returns:
+            The new `Split`.
+        """
         keys = ("images", "labels", "paths", "file_hashes", "groups")
         columns = {key: getattr(self, key) for key in keys}
         kept = {key: column[indices] for key, column in columns.items() if column is not None}
         return dataclasses.replace(self, **kept)
 
     def is_dim(self) -> bool:
-        """Whether its images are nearly black, going by a sample."""
+        """Whether its images are nearly black, going by a sample.
+
+        :meta private:
+        """
         return is_dim(np.asarray(self.images[evenly_spread(len(self.labels), 256)]))
 
     def for_training(self) -> Self:
-        """The same examples, shuffled in each epoch."""
+        """Make a split of the same examples that `make_dataset` shuffles in each epoch."""
         return dataclasses.replace(self, training=True)
 
     def chunks(self) -> Iterator[np.ndarray]:
-        """All of `images`, a few at a time, because they may not fit in memory."""
+        """All of `images`, a few at a time, because they may not fit in memory.
+
+        :meta private:
+        """
         for start in range(0, len(self.labels), 256):
             yield np.ascontiguousarray(self.images[start : start + 256])
 
     def checksum(self) -> str:
-        """Changes when any pixel or label does."""
+        """Changes when any pixel or label does.
+
+        :meta private:
+        """
         total = zlib.crc32(self.labels.astype("int64").tobytes())
         for chunk in self.chunks():
             total = zlib.crc32(chunk.data, total)
@@ -100,15 +141,26 @@ class Split:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Data:
-    """A data set's splits, and the name of each class number."""
+    """A data set's splits and the names of its classes, as `load_data` gives them.
+
+    >>> digits = kc.load_data()
+    >>> few = kc.Data(digits.train.subset(slice(500)), digits.test, digits.class_names)
+    >>> {name: len(split) for name, split in few.splits.items()}, few.num_classes
+    ({'train': 500, 'test': 1000}, 10)
+    """
 
     train: Split
+    """The images to learn from."""
     test: Split | None
+    """The images to score at the end, if there are any."""
     class_names: list[str]
+    """The name of each class number."""
     validation: Split | None = None
+    """The images to watch in training. Without them, `train` sets some aside."""
     source: str | None = None
-    """With `options`, what `load_data` needs to load it again."""
+    """What `load_data` needs to load it again."""
     options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    """The options with which it was loaded."""
     published: bool = dataclasses.field(default=False, init=False)
     """Whether these are a public data set's own splits. A changed copy never inherits this."""
     pixel_scale: PixelScale = PixelScale()  # noqa: RUF009 (it is a tuple)
@@ -135,11 +187,12 @@ class Data:
 
     @property
     def splits(self) -> dict[str, Split]:
-        """Those that have images, by name."""
+        """The splits that have images, by name."""
         return {name: split for name in SPLITS if (split := getattr(self, name))}
 
     @property
     def image_shape(self) -> ImageShape:
+        """The height, width and channels of one image."""
         return self.train.image_shape
 
     @property
@@ -148,6 +201,7 @@ class Data:
 
     @property
     def num_classes(self) -> int:
+        """How many classes there are."""
         return len(self.class_names)
 
 

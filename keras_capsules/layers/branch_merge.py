@@ -13,6 +13,9 @@ class BranchMerge(keras.layers.Layer):
 
     It takes a list of `(batch, classes)` tensors. Each is multiplied by one learned weight and
     batch-normalised without a scale, and the results are added.
+
+    >>> kc.BranchMerge()([keras.Input((10,)), keras.Input((10,)), keras.Input((10,))]).shape
+    (None, 10)
     """
 
     def __init__(self, **kwargs: Any) -> None:

@@ -5,7 +5,14 @@ from keras_capsules.layers._base import Float32Layer, register
 
 @register
 class CapsuleLength(Float32Layer):
-    """The length of each capsule: `(..., dim)` becomes `(...)`. Lengths do not sum to 1."""
+    """Measures each capsule's length, which says how strongly it is present.
+
+    `(..., dim)` becomes `(...)`. The lengths of class capsules are scores for `MarginLoss`, and do
+    not sum to 1.
+
+    >>> print(np.round(kc.CapsuleLength()(np.float32([[[0.3, 0.4], [0.0, 0.9]]])), 2))
+    [[0.5 0.9]]
+    """
 
     def call(self, inputs: Tensor) -> Tensor:
         return ops.length(inputs)

@@ -13,8 +13,11 @@ class CapsuleMask(keras.layers.Layer):
     Call it as `mask(capsules, labels)`, with class numbers or one-hot rows. Without labels it
     keeps the longest capsule. `(batch, capsules, dim)` becomes `(batch, capsules * dim)`.
 
-    >>> keras.ops.convert_to_numpy(CapsuleMask()(keras.ops.array([[[1.0], [2.0]]]))).tolist()
-    [[0.0, 2.0]]
+    >>> capsules = np.float32([[[1, 1], [2, 2]]])
+    >>> print(np.array(kc.CapsuleMask()(capsules)))
+    [[0. 0. 2. 2.]]
+    >>> print(np.array(kc.CapsuleMask()(capsules, np.array([0]))))
+    [[1. 1. 0. 0.]]
     """
 
     def __init__(self, **kwargs: object) -> None:

@@ -22,15 +22,23 @@ class ClassCapsule(RoutedLayer):
 
     Args:
         num_capsules: The number of classes.
-        routing: As in `ConvCapsule`, like `transform`, `pose_dim` and `kernel_initializer`.
+        routing: A router or its name, as in `ConvCapsule`.
         share_weights: The children of a type share their matrices, wherever they lie.
         coordinates: Tells the votes where their child lies: its row and column, counted from 1 and
             scaled to end at this value, are added to two of their components. These are the top of
             the last column of a pose matrix, or else the first two. 0 adds nothing.
+        transform: How a pose becomes a vote, as in `ConvCapsule`.
+        pose_dim: The parents' `dim` under `transform="vector"`. By default it is the children's.
+        kernel_initializer: By default a normal distribution, whose spread suits the router.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> children = [keras.Input((4, 4, 16, 16)), keras.Input((4, 4, 16))]
-    >>> [each.shape for each in ClassCapsule(5)(children)]
-    [(None, 5, 16), (None, 5)]
+    >>> children = kc.PrimaryPoses(num_types=2)(np.ones((1, 3, 3, 8)))
+    >>> layer = kc.ClassCapsule(5, routing="dynamic")
+    >>> poses, activations = layer(children)
+    >>> print(poses.shape, activations.shape)
+    (1, 5, 16) (1, 5)
+    >>> print(layer.votes(children).shape, layer.couplings(children).shape)
+    (1, 18, 5, 16) (1, 18, 5)
     """
 
     def __init__(
@@ -61,11 +69,25 @@ class ClassCapsule(RoutedLayer):
             self.offsets = self._coordinate_offsets(poses)
 
     def votes(self, children: Sequence[Tensor]) -> Tensor:
-        """Each child's prediction of each parent, `(batch, children, parents, dim)`."""
+        """Compute each child's prediction of each parent.
+
+        Args:
+            children: The layer's input.
+
+        Returns:
+            The votes, `(batch, children, parents, dim)`.
+        """
         return keras.ops.transpose(self.votes_and_activations(children)[0].values, (0, 2, 1, 3))
 
     def couplings(self, children: Sequence[Tensor]) -> Tensor:
-        """The last iteration's couplings, `(batch, children, parents)`."""
+        """Route the children, and tell how each one shared itself among the parents.
+
+        Args:
+            children: The layer's input.
+
+        Returns:
+            The last iteration's couplings, `(batch, children, parents)`.
+        """
         couplings = keras.ops.transpose(self.route(children).couplings, (0, 2, 1))
         return couplings * keras.ops.ones(self.num_capsules, couplings.dtype)
 

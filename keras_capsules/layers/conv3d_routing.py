@@ -20,8 +20,10 @@ class Conv3DRouting(KernelLayer):
         capsule_dim: The length of a parent.
         kernel_size: The side of the convolution's kernel.
         iterations: How many times the parents are computed.
+        kernel_initializer: How the kernel starts, as in any Keras layer.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> Conv3DRouting(32, 8)(keras.Input((2, 2, 32, 8))).shape
+    >>> kc.Conv3DRouting(32, 8)(keras.Input((2, 2, 32, 8))).shape
     (None, 2, 2, 32, 8)
     """
 

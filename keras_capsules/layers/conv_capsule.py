@@ -27,10 +27,10 @@ class ConvCapsule(RoutedLayer):
             it by another, `"vector"` multiplies it as a vector, and `None` leaves it as it is.
         pose_dim: The parents' `dim` under `"vector"`. By default it is the children's.
         kernel_initializer: By default a normal distribution, whose spread suits the router.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> import keras
     >>> children = [keras.Input((14, 14, 8, 16)), keras.Input((14, 14, 8))]
-    >>> [each.shape for each in ConvCapsule(16, 3, 2)(children)]
+    >>> [each.shape for each in kc.ConvCapsule(16, 3, 2)(children)]
     [(None, 6, 6, 16, 16), (None, 6, 6, 16)]
     """
 

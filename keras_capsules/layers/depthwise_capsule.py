@@ -23,8 +23,10 @@ class DepthwiseCapsule(KernelLayer):
         kernel_size: The window's side, or its height and width.
         strides: The step between windows.
         activation: An element-wise function. Entropy voting needs positive capsules.
+        kernel_initializer: How the kernel starts, as in any Keras layer.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> DepthwiseCapsule()(keras.Input((8, 8, 128))).shape
+    >>> kc.DepthwiseCapsule()(keras.Input((8, 8, 128))).shape
     (None, 1152, 8)
     """
 
@@ -55,7 +57,10 @@ class DepthwiseCapsule(KernelLayer):
         return ops.depthwise_capsules(inputs, self.kernel, self.bias, self.strides, self.activation)
 
     def grid(self, input_shape: Shape) -> Shape:
-        """The rows and columns of positions."""
+        """The rows and columns of positions.
+
+        :meta private:
+        """
         if len(input_shape) != 4 or None in input_shape[1:]:
             raise ValueError(
                 "DepthwiseCapsule takes (batch, height, width, maps), with all but the batch "

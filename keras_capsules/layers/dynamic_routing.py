@@ -27,11 +27,16 @@ class DynamicRouting(KernelLayer):
         share_weights: Uses one matrix for each parent instead of one for each pair, so that the
             number of children may vary.
         activation: `"squash"`, or a layer or function from capsules to capsules.
-        kernel_initializer: By default, a normal distribution whose spread keeps stacked layers
-            from squashing their capsules to nothing.
+        kernel_initializer: By default, a normal distribution whose spread keeps stacked layers from
+            squashing their capsules to nothing.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> DynamicRouting(10, 16)(keras.Input((1152, 8))).shape
-    (None, 10, 16)
+    >>> layer, children = kc.DynamicRouting(10, 16), np.ones((1, 32, 8), "float32")
+    >>> print(layer(children).shape)
+    (1, 10, 16)
+    >>> print(layer.votes(children).shape, layer.couplings(children).shape)
+    (1, 32, 10, 16) (1, 32, 10)
     """
 
     def __init__(
@@ -87,11 +92,26 @@ class DynamicRouting(KernelLayer):
         return ops.at_least_float32(self._route(inputs, mask).parents)
 
     def votes(self, children: Tensor) -> Tensor:
-        """Each child's prediction of each parent, `(batch, children, parents, dim)`."""
+        """Compute each child's prediction of each parent.
+
+        Args:
+            children: The layer's input.
+
+        Returns:
+            The votes, `(batch, children, parents, dim)`.
+        """
         return ops.votes(*self._operands(children))
 
     def couplings(self, children: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The last iteration's couplings, `(batch, children, parents)`; zero where masked."""
+        """Route the children, and tell how each one shared itself among the parents.
+
+        Args:
+            children: The layer's input.
+            mask: Which children take part, `(batch, children)`. The others' couplings are zero.
+
+        Returns:
+            The last iteration's couplings, `(batch, children, parents)`.
+        """
         return _without_masked(self._route(children, mask).couplings, mask)
 
     def _operands(self, children: Tensor) -> tuple[Tensor, Tensor]:

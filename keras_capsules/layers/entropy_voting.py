@@ -14,17 +14,18 @@ from keras_capsules.ops.entropy import MOMENTS, TERMS, check_terms
 class EntropyVoting(keras.layers.Layer):
     """Scores each parent by entropy and by agreement with the children.
 
-    This is Eq. 8 and 9 of "Entropy Voting Between Capsules". It takes `[children, parents]`,
-    both positive, and returns `(batch, parents)` in float32 or wider. It has no weights.
+    This is Eq. 8 and 9 of "Entropy Voting Between Capsules". It takes the list
+    `[children, parents]`, of the shapes `(batch, children, dim)` and `(batch, parents, any dim)`
+    and with positive values. It returns `(batch, parents)` in float32 or wider, and has no weights.
 
     Args:
-        terms: Which of `"child_entropy"`, `"parent_entropy"` and `"divergence"` make up the
-            score (Table 3).
+        terms: Which of `"child_entropy"`, `"parent_entropy"` and `"divergence"` make up the score
+            (Table 3).
         moments: `"lognormal"` for the method of moments, or `"printed"` for Eq. 10 as printed.
-        activation: `None` gives the raw scores.
+        activation: Applied to the scores. `None` gives the raw ones.
         epsilon: Added to each variance. It bounds the scores.
 
-    >>> EntropyVoting()([keras.Input((1152, 8)), keras.Input((10, 16))]).shape
+    >>> kc.EntropyVoting()([keras.Input((1152, 8)), keras.Input((10, 16))]).shape
     (None, 10)
     """
 

@@ -16,10 +16,10 @@ class FeaturePooling(Float32Layer):
     `(batch, features)` is only scaled.
 
     Args:
-        midrange: Takes the middle of the lowest and the highest value in place of the mean. A
-            small subject then counts for as much as a large background.
+        midrange: Takes the middle of the lowest and the highest value in place of the mean. A small
+            subject then counts for as much as a large background.
 
-    >>> FeaturePooling()(keras.Input((257, 384))).shape
+    >>> kc.FeaturePooling()(keras.Input((257, 384))).shape
     (None, 768)
     """
 

@@ -16,9 +16,9 @@ class HomogeneousCapsule(KernelLayer):
     Args:
         num_capsules: The number of parents.
         kernel_initializer: By default the authors' normal distribution, of deviation 0.05.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> import keras
-    >>> HomogeneousCapsule(10)(keras.Input((100, 160))).shape
+    >>> kc.HomogeneousCapsule(10)(keras.Input((100, 160))).shape
     (None, 10, 160)
     """
 

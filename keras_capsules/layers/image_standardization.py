@@ -11,8 +11,13 @@ from keras_capsules.layers._base import Float32Layer, register
 class ImageStandardization(Float32Layer):
     """Gives each image mean 0 and deviation 1, over all its pixels and channels together.
 
-    As in `tf.image.per_image_standardization`, the deviation counts as at least
-    `1 / sqrt(values)`, so that a blank image stays finite.
+    It takes and returns `(batch, height, width, channels)`. As in
+    `tf.image.per_image_standardization`, the deviation counts as at least `1 / sqrt(values)`, so
+    that a blank image stays finite.
+
+    >>> image = np.float32([10, 10, 30, 30]).reshape(1, 2, 2, 1)
+    >>> print(np.ravel(kc.ImageStandardization()(image)).round(2))
+    [-1. -1.  1.  1.]
     """
 
     def call(self, inputs: Tensor) -> Tensor:

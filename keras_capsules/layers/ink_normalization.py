@@ -15,9 +15,10 @@ class InkNormalization(Float32Layer):
     The paper's shade is the mean of the image's border, and the ink's is the extreme that lies
     further from it. An MNIST digit, with its black border, is only scaled.
 
-    >>> dot = [[200, 200, 200], [200, 90, 200], [200, 200, 200]]
-    >>> image = keras.ops.reshape(keras.ops.array(dot, "float32"), (1, 3, 3, 1))
-    >>> keras.ops.convert_to_numpy(InkNormalization()(image))[0, 1, :, 0].tolist()
+    It takes and returns `(batch, height, width, channels)`.
+
+    >>> dot = np.float32([[200, 200, 200], [200, 90, 200], [200, 200, 200]])
+    >>> print(np.array(kc.InkNormalization()(dot[None, :, :, None]))[0, 1, :, 0].tolist())
     [0.0, 1.0, 0.0]
     """
 

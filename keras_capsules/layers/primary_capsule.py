@@ -29,8 +29,10 @@ class PrimaryCapsule(KernelLayer):
             Between Capsules" uses `1 / num_types`.
         kernel_initializer: By default a normal distribution of deviation 0.1, or more for small
             kernels. Keras's usual one gives capsules too short for the activations to pass on.
+        bias_initializer: How the bias starts.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> PrimaryCapsule()(keras.Input((20, 20, 256))).shape
+    >>> kc.PrimaryCapsule()(keras.Input((20, 20, 256))).shape
     (None, 1152, 8)
     """
 
@@ -83,12 +85,18 @@ class PrimaryCapsule(KernelLayer):
         )
 
     def to_capsules(self, convolved: Tensor) -> Tensor:
-        """Scale the convolution's output, add the bias and cut it into capsules."""
+        """Scale the convolution's output, add the bias and cut it into capsules.
+
+        :meta private:
+        """
         count = math.prod(keras.ops.shape(convolved)[1:-1]) * self.num_types
         return keras.ops.reshape(convolved * self.scale + self.bias, (-1, count, self.capsule_dim))
 
     def grid(self, input_shape: Shape) -> Shape:
-        """The number of positions along each axis."""
+        """The number of positions along each axis.
+
+        :meta private:
+        """
         axes = zip(input_shape[1:-1], *self._window(len(input_shape) - 2), strict=True)
         grid = tuple(
             None if size is None else window_geometry(size, kernel, stride, self.padding)[0]

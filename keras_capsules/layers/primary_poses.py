@@ -25,10 +25,11 @@ class PrimaryPoses(KernelLayer):
         padding: `"valid"` or `"same"`.
         normalization: Batch normalisation for each `"type"` or each `"channel"`, or `None`.
         activation_offset: A constant that is added before the sigmoid.
-        kernel_initializer: For the poses' kernel.
-        activation_initializer: For the activations' kernel.
+        kernel_initializer: How the poses' kernel starts.
+        activation_initializer: How the activations' kernel starts.
+        kernel_regularizer: A Keras regularizer for both kernels.
 
-    >>> [each.shape for each in PrimaryPoses(8)(keras.Input((14, 14, 64)))]
+    >>> [each.shape for each in kc.PrimaryPoses(8)(keras.Input((14, 14, 64)))]
     [(None, 14, 14, 8, 16), (None, 14, 14, 8)]
     """
 
@@ -92,7 +93,10 @@ class PrimaryPoses(KernelLayer):
         return self.to_capsules(convolved, training)
 
     def to_capsules(self, convolved: Tensor, training: bool = False) -> list[Tensor]:
-        """Cut the convolution's output into poses and activations."""
+        """Cut the convolution's output into poses and activations.
+
+        :meta private:
+        """
         shape, types = (-1, *convolved.shape[1:3], self.num_types), self.num_types
         rows = keras.ops.reshape(ops.at_least_float32(convolved), (-1, convolved.shape[-1]))
         poses, logits = keras.ops.split(rows, [types * self.pose_dim], axis=1)
@@ -108,7 +112,10 @@ class PrimaryPoses(KernelLayer):
         ]
 
     def grid(self, input_shape: Shape) -> Shape:
-        """The rows and columns of the capsules."""
+        """The rows and columns of the capsules.
+
+        :meta private:
+        """
         return ops.Windows(input_shape[1:3], self.kernel_size, self.strides, self.padding).grid
 
     def compute_output_shape(self, input_shape: Shape) -> list[Shape]:

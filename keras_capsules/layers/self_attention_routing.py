@@ -17,9 +17,14 @@ class SelfAttentionRouting(KernelLayer):
     Args:
         num_capsules: The number of parents.
         capsule_dim: The length of a parent.
+        kernel_initializer: How the kernel starts, as in any Keras layer.
+        kernel_regularizer: A Keras regularizer for the kernel.
 
-    >>> SelfAttentionRouting(10)(keras.Input((16, 8))).shape
-    (None, 10, 16)
+    >>> layer, children = kc.SelfAttentionRouting(10), np.ones((1, 32, 8), "float32")
+    >>> print(layer(children).shape)
+    (1, 10, 16)
+    >>> print(layer.votes(children).shape, layer.couplings(children).shape)
+    (1, 32, 10, 16) (1, 32, 10)
     """
 
     def __init__(
@@ -45,11 +50,25 @@ class SelfAttentionRouting(KernelLayer):
         return ops.self_attention_routing(inputs, self.kernel, self.bias).parents
 
     def votes(self, children: Tensor) -> Tensor:
-        """Each child's prediction of each parent, `(batch, children, parents, dim)`."""
+        """Compute each child's prediction of each parent.
+
+        Args:
+            children: The layer's input.
+
+        Returns:
+            The votes, `(batch, children, parents, dim)`.
+        """
         return ops.votes(children, keras.ops.transpose(self.kernel, (2, 0, 3, 1)))
 
     def couplings(self, children: Tensor) -> Tensor:
-        """The weights of the votes, `(batch, children, parents)`, learned bias included."""
+        """Route the children, and tell how much each vote counted.
+
+        Args:
+            children: The layer's input.
+
+        Returns:
+            The weights of the votes, learned bias included, `(batch, children, parents)`.
+        """
         return ops.self_attention_routing(children, self.kernel, self.bias).couplings
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

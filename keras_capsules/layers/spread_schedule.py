@@ -18,9 +18,12 @@ class SpreadSchedule(keras.Layer):
         start: The first margin.
         end: The last margin.
 
-    >>> from keras_capsules import SpreadLoss
-    >>> schedule, scores = SpreadSchedule(steps=1000), keras.Input((10,))
-    >>> keras.Model(scores, schedule(scores)).compile("adam", SpreadLoss(schedule.margin))
+    >>> schedule, scores = kc.SpreadSchedule(steps=7), keras.Input((10,))
+    >>> model = keras.Model(scores, schedule(scores))
+    >>> model.compile("adam", kc.SpreadLoss(schedule.margin))
+    >>> _ = model(np.zeros((1, 10)), training=True)
+    >>> round(float(schedule.margin()), 2)
+    0.3
     """
 
     def __init__(self, steps: int, start: float = 0.2, end: float = 0.9, **kwargs: Any) -> None:
@@ -36,7 +39,7 @@ class SpreadSchedule(keras.Layer):
         return inputs
 
     def margin(self) -> Tensor:
-        """The margin of the present step."""
+        """Give the margin of the present step, as a scalar tensor."""
         return self.start + (self.end - self.start) * keras.ops.minimum(self.step / self.steps, 1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

@@ -22,13 +22,15 @@ class TransposeConv3DParent(KernelLayer):
         num_capsules: The number of parents, usually one for each class.
         kernel_size: The taps along a capsule.
         strides: How many times longer a parent is than a child.
-        center: Subtracts softplus(0) from the children first. All-positive children move all of
-            a parent's weights in step, which can slow learning. `False` is the paper's layer.
-        activation: Entropy voting needs positive capsules.
+        center: Subtracts softplus(0) from the children first. All-positive children move all of a
+            parent's weights in step, which can slow learning. `False` is the paper's layer.
+        activation: An element-wise function. Entropy voting needs positive capsules.
+        kernel_initializer: How the kernel starts, as in any Keras layer.
+        kernel_regularizer: A Keras regularizer for the kernel.
         ripple: Added to and taken from a parent's values in turn, before the activation. A kernel
             of zeros then starts all parents level, and none of them constant.
 
-    >>> TransposeConv3DParent(10)(keras.Input((1152, 8))).shape
+    >>> kc.TransposeConv3DParent(10)(keras.Input((1152, 8))).shape
     (None, 10, 16)
     """
 

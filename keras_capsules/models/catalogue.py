@@ -51,12 +51,26 @@ _CATALOGUE = {
 
 
 def list_models() -> list[str]:
-    """The names that `create_model` takes."""
+    """List the names that `create_model` takes.
+
+    >>> kc.list_models()[:4]
+    ['entropy_capsnet', 'entropy_compact', 'entropy_photo', 'cnn']
+    """
     return list(_CATALOGUE)
 
 
 def list_presets(name: str) -> list[str]:
-    """The data sets for which a model has a preset."""
+    """List a model's presets. A preset holds the model's sizes for one data set.
+
+    Args:
+        name: One of `list_models()`.
+
+    Returns:
+        The names that `create_model` takes as that model's `preset`.
+
+    >>> kc.list_presets("sr_capsnet")
+    ['mnist', 'smallnorb']
+    """
     return list(_entry(name).presets)
 
 
@@ -89,17 +103,20 @@ def create_model(
     preset: str | None = None,
     **options: Any,
 ) -> keras.Model:
-    """Build an uncompiled Functional model: pixels from 0 to 255 in, one score a class out.
+    """Build one of the catalogue's models, with new weights.
 
     Args:
         name: One of `list_models()`.
-        input_shape: Height, width and channels.
-        num_classes: At least 2.
-        preset: The model's shape for a data set, one of `list_presets(name)`; by default
-            `"mnist"`.
+        input_shape: The height, width and channels of an image.
+        num_classes: The number of classes, which is at least 2.
+        preset: The model's shape for a data set, one of `list_presets(name)`; by default `"mnist"`.
         **options: Override the preset. docs/models.md lists them.
 
-    >>> create_model("entropy_capsnet", (28, 28, 1), 10).output_shape
+    Returns:
+        An uncompiled Functional model. It takes pixels from 0 to 255, `(batch, *input_shape)`, and
+        gives scores, `(batch, num_classes)`.
+
+    >>> kc.create_model("entropy_capsnet", (28, 28, 1), 10).output_shape
     (None, 10)
     """
     entry = _entry(name)
@@ -127,7 +144,20 @@ def create_model(
 
 
 def create_decoder(name: str, capsule_shape: Sequence[int], image_shape: ImageShape) -> keras.Model:
-    """The decoder that a catalogue model's authors use; for any other name, the dense one."""
+    """Build the decoder that a catalogue model's authors use, for `WithReconstruction`.
+
+    Args:
+        name: One of `list_models()`. Any other name gives a `ReconstructionDecoder`.
+        capsule_shape: The shape of the model's class capsules, `(classes, dim)`.
+        image_shape: The height, width and channels of what it is to draw.
+
+    Returns:
+        A model from masked capsules, `(batch, classes * dim)`, to images.
+
+    >>> decoder = kc.create_decoder("capsnet", (10, 16), (28, 28, 1))
+    >>> decoder.input_shape, decoder.output_shape
+    ((None, 160), (None, 28, 28, 1))
+    """
     build = _CATALOGUE[name].decoder if name in _CATALOGUE else ReconstructionDecoder
     return build(capsule_shape, image_shape)
 

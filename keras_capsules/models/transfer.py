@@ -15,9 +15,20 @@ VOTE_GAIN = 3.0
 
 
 def with_new_classes(model: keras.Model, num_classes: int) -> keras.Model:
-    """A copy of a catalogue model whose class layers are new, and whose other weights are kept.
+    """Copy a catalogue model for other classes, and keep what its other layers have learned.
 
-    The class layers are those named `scores` or `class_...` that have a size for the classes.
+    The class layers start afresh. They are those named `scores` or `class_...` that have a size for
+    the classes.
+
+    Args:
+        model: It is left as it is.
+        num_classes: The new number of classes.
+
+    Returns:
+        An uncompiled model that gives `(batch, num_classes)`.
+
+    >>> kc.with_new_classes(kc.load_pretrained("entropy_capsnet_mnist"), 26).output_shape
+    (None, 26)
     """
     check_counts(num_classes=num_classes)
     model, kept = without_temperature(model), {}

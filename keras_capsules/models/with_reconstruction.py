@@ -31,6 +31,12 @@ class WithReconstruction(keras.Model):
             other, the scores.
         decoder: Such as a `ReconstructionDecoder`.
         weight: Multiplies the squared error, which is summed over pixels and objects.
+
+    >>> model = kc.create_model("efficient_capsnet", (28, 28, 1), 10)
+    >>> trainer = kc.WithReconstruction(model, kc.ReconstructionDecoder((10, 16), (28, 28, 1)))
+    >>> trainer.compile("adam", kc.MarginLoss())  # then trainer.fit(...) and model.save(...)
+    >>> trainer.count_params() - model.count_params()  # the decoder's
+    1411344
     """
 
     def __init__(

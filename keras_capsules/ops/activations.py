@@ -17,9 +17,16 @@ _savable = keras.saving.register_keras_serializable(package="keras_capsules")
 
 
 def length(capsules: Tensor, keepdims: bool = False) -> Tensor:
-    """The Euclidean length of each capsule, with a finite gradient at zero.
+    """Measure the Euclidean length of each capsule, with a finite gradient at zero.
 
-    >>> float(length([3.0, 4.0]))
+    Args:
+        capsules: Vectors along the last axis, `(..., dim)`.
+        keepdims: Keeps the last axis, with a size of 1.
+
+    Returns:
+        The lengths, `(...)`.
+
+    >>> float(kc.ops.length([3.0, 4.0]))
     5.0
     """
     squared = ops.sum(ops.square(at_least_float32(capsules)), axis=-1, keepdims=keepdims)
@@ -30,7 +37,13 @@ def length(capsules: Tensor, keepdims: bool = False) -> Tensor:
 def squash(capsules: Tensor) -> Tensor:
     """Map length n to n² / (1 + n²) ("Dynamic Routing Between Capsules").
 
-    >>> round(float(length(squash([3.0, 4.0]))), 4)
+    Args:
+        capsules: Vectors along the last axis, `(..., dim)`.
+
+    Returns:
+        Capsules of the same shape and direction, with lengths below 1.
+
+    >>> round(float(kc.ops.length(kc.ops.squash([3.0, 4.0]))), 4)
     0.9615
     """
     return power_activation(capsules, n=1)
@@ -40,7 +53,14 @@ def squash(capsules: Tensor) -> Tensor:
 def power_activation(capsules: Tensor, n: float = 6) -> Tensor:
     """Squash, then raise the length to the power `n` ("Reducing the dilution", Eq. 15 to 17).
 
-    >>> round(float(length(power_activation([0.6, 0.8], n=3))), 4)
+    Args:
+        capsules: Vectors along the last axis, `(..., dim)`.
+        n: The higher it is, the more short capsules fade beside long ones.
+
+    Returns:
+        Capsules of the same shape and direction.
+
+    >>> round(float(kc.ops.length(kc.ops.power_activation([0.6, 0.8], n=3))), 4)
     0.125
     """
     norm = length(capsules, keepdims=True)
@@ -54,7 +74,15 @@ def power_activation(capsules: Tensor, n: float = 6) -> Tensor:
 def ci_squash(capsules: Tensor, bar: float = 6.5, power: float = 3) -> Tensor:
     """Map length n to (min(n, bar) / bar) ** power ("Reducing the dilution", Eq. 14).
 
-    >>> round(float(length(ci_squash([3.0, 4.0], bar=10))), 4)
+    Args:
+        capsules: Vectors along the last axis, `(..., dim)`.
+        bar: The length from which a capsule counts as fully present.
+        power: How fast the length grows below the bar.
+
+    Returns:
+        Capsules of the same shape and direction.
+
+    >>> round(float(kc.ops.length(kc.ops.ci_squash([3.0, 4.0], bar=10))), 4)
     0.125
     """
     norm = length(capsules, keepdims=True)
@@ -66,7 +94,13 @@ def ci_squash(capsules: Tensor, bar: float = 6.5, power: float = 3) -> Tensor:
 def exponential_squash(capsules: Tensor) -> Tensor:
     """Map length n to 1 - exp(-n) ("Efficient-CapsNet").
 
-    >>> round(float(length(exponential_squash([0.6, 0.8]))), 4)
+    Args:
+        capsules: Vectors along the last axis, `(..., dim)`.
+
+    Returns:
+        Capsules of the same shape and direction.
+
+    >>> round(float(kc.ops.length(kc.ops.exponential_squash([0.6, 0.8]))), 4)
     0.6321
     """
     norm = length(capsules, keepdims=True)

@@ -42,14 +42,18 @@ def depthwise_capsules(
     """A valid depthwise convolution, with the outputs of each map at each position as a capsule.
 
     Args:
-        features: `(batch, height, width, maps)`.
+        features: Feature maps, `(batch, height, width, maps)`.
         kernel: `(kernel height, kernel width, maps, dim)`, as in `DepthwiseConv2D`.
-        bias: `(maps * dim,)`.
-        strides: Along the height and the width.
+        bias: Added before the activation, `(maps * dim,)`.
+        strides: The steps between windows, along the height and the width.
         activation: Applied to each value on its own, in float32 or wider.
 
     Returns:
-        `(batch, rows * columns * maps, dim)`, ordered by row, column and map.
+        The capsules, `(batch, rows * columns * maps, dim)`, ordered by row, column and map.
+
+    >>> features, kernel = keras.ops.ones((1, 6, 6, 3)), keras.ops.ones((4, 4, 3, 8))
+    >>> print(kc.ops.depthwise_capsules(features, kernel, keras.ops.zeros(24), (2, 2)).shape)
+    (1, 12, 8)
     """
     _, height, width, maps = features.shape
     dim = kernel.shape[-1]
@@ -72,14 +76,18 @@ def transposed_parents(
     """A same-padded transposed convolution along the capsules, with the children as channels.
 
     Args:
-        children: `(batch, children, dim)`.
+        children: The child capsules, `(batch, children, dim)`.
         kernel: `(taps, 1, 1, parents, children)`, as in `Conv3DTranspose`.
-        bias: `(parents,)`.
+        bias: One number for each parent, `(parents,)`.
         stride: How many times longer a parent is than a child.
         offset: Subtracted from the children first.
 
     Returns:
-        `(batch, parents, dim * stride)`.
+        The parents before any activation, `(batch, parents, dim * stride)`.
+
+    >>> children, kernel = keras.ops.ones((1, 12, 8)), keras.ops.ones((5, 1, 1, 10, 12))
+    >>> print(kc.ops.transposed_parents(children, kernel, keras.ops.zeros(10)).shape)
+    (1, 10, 16)
     """
     _, count, dim = children.shape
     taps, _, _, parents, _ = kernel.shape

@@ -17,21 +17,33 @@ MOMENTS = ("lognormal", "printed")
 
 
 class Moments(NamedTuple):
-    """The parameters of a log-normal distribution: mu, and sigma²."""
+    """The parameters of a log-normal distribution, as `lognormal_moments` gives them.
+
+    >>> mu, variance = kc.ops.lognormal_moments(np.ones((5, 8)))
+    >>> print(mu.shape, variance.shape)
+    (5,) (5,)
+    """
 
     mu: Tensor
+    """The mean of the logarithm, with one value for each capsule."""
     variance: Tensor
+    """The variance of the logarithm, sigma², in the same shape."""
 
 
 class VotingTerms(NamedTuple):
-    """The parts of Eq. 8, each averaged over the children."""
+    """The parts of Eq. 8, each averaged over the children, as `voting_terms` gives them.
+
+    >>> terms = kc.ops.VotingTerms(child_entropy=1.0, parent_entropy=2.0, divergence=0.5)
+    >>> terms.signed()
+    {'child_entropy': 1.0, 'parent_entropy': 2.0, 'divergence': -0.5}
+    """
 
     child_entropy: Tensor
-    """`(batch, 1)`: the same for every parent."""
+    """The children's entropy, `(batch, 1)`. It is the same for every parent."""
     parent_entropy: Tensor
-    """`(batch, parents)`."""
+    """Each parent's entropy, `(batch, parents)`."""
     divergence: Tensor
-    """`(batch, parents)`. It is subtracted from the score."""
+    """How unlike the children each parent is, `(batch, parents)`. It lowers the score."""
 
     def signed(self) -> dict[str, Tensor]:
         """The terms by name, with the signs under which they add up to the score."""
@@ -55,7 +67,10 @@ def lognormal_moments(
         moments: `"printed"` takes Eq. 10 as the paper prints it, mu = log(standard deviation).
         axis: The axis that runs along a capsule.
 
-    >>> round(float(lognormal_moments([1.0, 3.0]).mu), 3)
+    Returns:
+        The `Moments` mu and sigma², each `(...)`.
+
+    >>> round(float(kc.ops.lognormal_moments([1.0, 3.0]).mu), 3)
     0.582
     """
     check_choice("moments", moments, MOMENTS)
@@ -69,7 +84,17 @@ def lognormal_moments(
 
 
 def lognormal_entropy(moments: Moments) -> Tensor:
-    """The differential entropy of a log-normal distribution (Eq. 3)."""
+    """Compute the differential entropy of a log-normal distribution (Eq. 3).
+
+    Args:
+        moments: Its mu and sigma², which have one shape.
+
+    Returns:
+        The entropies in nats, in that shape.
+
+    >>> round(float(kc.ops.lognormal_entropy(kc.ops.Moments(mu=0.0, variance=1.0))), 3)
+    1.419
+    """
     return moments.mu + (ops.log(moments.variance) + math.log(2 * math.pi * math.e)) / 2
 
 
@@ -86,6 +111,14 @@ def voting_terms(
         parents: Positive values, `(batch, parents, any dim)`.
         epsilon: See `lognormal_moments`.
         moments: See `lognormal_moments`.
+
+    Returns:
+        The `VotingTerms`. In the example, the first parent equals the only child.
+
+    >>> child, parents = np.float32([[[1, 3]]]), np.float32([[[1, 3], [4, 6]]])
+    >>> terms = kc.ops.voting_terms(child, parents)
+    >>> bool(terms.divergence[0, 0] < 1e-5), round(float(terms.divergence[0, 1]), 1)
+    (True, 14.4)
     """
     # With the many children on the last axis, the short sums along a capsule vectorise.
     child = lognormal_moments(ops.transpose(children, (0, 2, 1)), epsilon, moments, axis=1)
@@ -125,9 +158,21 @@ def entropy_voting(
     epsilon: float = 1e-4,
     moments: str = "lognormal",
 ) -> Tensor:
-    """The raw score of each parent, `(batch, parents)`: Eq. 8, or a row of Table 3.
+    """Score each parent by its entropy and its likeness to the children (Eq. 8, or Table 3).
 
-    `terms` names the fields of `VotingTerms` to include; the rest is as in `voting_terms`.
+    Args:
+        children: Positive values, `(batch, children, dim)`.
+        parents: Positive values, `(batch, parents, any dim)`.
+        terms: The fields of `VotingTerms` that make up the score. By default all three do.
+        epsilon: See `lognormal_moments`.
+        moments: See `lognormal_moments`.
+
+    Returns:
+        The raw scores, `(batch, parents)`, before any softmax.
+
+    >>> child, parents = np.float32([[[1, 3]]]), np.float32([[[1, 3], [4, 6]]])
+    >>> print(np.round(kc.ops.entropy_voting(child, parents), 1))
+    [[  2.5 -11.8]]
     """
     check_terms(terms)
     signed = voting_terms(children, parents, epsilon, moments).signed()

@@ -30,6 +30,25 @@ def em_routing(
 
     Lambda is `sharpness * (1 - 0.95 ** iteration)`, and the count is the parent's share of the
     children's activations.
+
+    Args:
+        votes: The children's `Votes` for the parents.
+        activations: The children's activations, `(rows, children)`.
+        beta_a: The learned bias of each parent's activation, `(parents,)`.
+        beta_u: The learned cost of each component of a vote, `(parents,)`.
+        iterations: How many times the parents are computed.
+        sharpness: The value that lambda rises towards.
+
+    Returns:
+        The `Routed` parents. In the example, two children agree about the first parent alone.
+
+    >>> kernel = np.float32([[1, 1], [1, -1]]).reshape(2, 1, 2, 1)
+    >>> window = kc.ops.Windows((1, 1), (1, 1), (1, 1), "valid")
+    >>> votes = kc.ops.Votes(keras.ops.ones((1, 2, 1)), kernel, window)
+    >>> zeros = keras.ops.zeros(2)
+    >>> routed = kc.ops.em_routing(votes, keras.ops.ones((1, 2)), zeros, zeros, sharpness=1.0)
+    >>> print(np.round(routed.activations, 2))
+    [[0.75 0.5 ]]
     """
     activations = ops.expand_dims(activations, 1)
     couplings = ops.ones_like(activations) / votes.num_parents
@@ -54,6 +73,24 @@ def variational_routing(
     Each parent has a Gaussian-Wishart posterior, under priors of strength 1 with the mean 0 and
     the identity for a scale. The result holds the activations' logits, since the paper normalises
     them over the batch before their sigmoid.
+
+    Args:
+        votes: The children's `Votes` for the parents.
+        activations: The children's activations, `(rows, children)`.
+        beta_a: A learned number that is added to each parent's logit, `(parents,)`.
+        beta_u: A learned number that is taken from it, `(parents,)`.
+        iterations: How many times the parents are computed.
+
+    Returns:
+        The `Routed` parents. In the example, two children agree about the first parent alone.
+
+    >>> kernel = np.float32([[1, 1], [1, -1]]).reshape(2, 1, 2, 1)
+    >>> window = kc.ops.Windows((1, 1), (1, 1), (1, 1), "valid")
+    >>> votes = kc.ops.Votes(keras.ops.ones((1, 2, 1)), kernel, window)
+    >>> zeros = keras.ops.zeros(2)
+    >>> routed = kc.ops.variational_routing(votes, keras.ops.ones((1, 2)), zeros, zeros)
+    >>> print(np.round(routed.couplings[0, :, 0], 2))  # how the first child shares itself
+    [0.78 0.22]
     """
     activations, dim = ops.expand_dims(activations, 1), votes.dim
     couplings = ops.ones_like(activations) / votes.num_parents

@@ -9,7 +9,17 @@ from keras_capsules._types import Tensor
 
 
 def at_least_float32(x: Tensor) -> Tensor:
-    """Widen half-precision or integer values to float32, and leave float64 as it is."""
+    """Widen half-precision or integer values to float32, and leave float64 as it is.
+
+    Args:
+        x: A tensor, an array or a list, of any shape.
+
+    Returns:
+        A tensor of the same values.
+
+    >>> keras.backend.standardize_dtype(kc.ops.at_least_float32(np.ones(2, "float16")).dtype)
+    'float32'
+    """
     x = ops.convert_to_tensor(x)
     return x if keras.backend.standardize_dtype(x.dtype) == "float64" else ops.cast(x, "float32")
 
@@ -42,12 +52,16 @@ def class_indicators(labels: Tensor, num_classes: int) -> Tensor:
 
     Args:
         labels: Class numbers, `(batch,)` or `(batch, 1)`; or one-hot or multi-hot rows,
-            `(batch, num_classes)`. With one class, a column says whether it is present.
-            A number that names no class gives a row of NaN, so that it cannot pass unseen.
+            `(batch, num_classes)`. With one class, a column says whether it is present. A number
+            that names no class gives a row of NaN, so that it cannot pass unseen.
         num_classes: The width of the result.
 
-    >>> keras.ops.convert_to_numpy(class_indicators([2, 0], 3)).tolist()
-    [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
+    Returns:
+        The rows, `(batch, num_classes)`.
+
+    >>> print(np.array(kc.ops.class_indicators([2, 0], 3)))
+    [[0. 0. 1.]
+     [1. 0. 0.]]
     """
     labels = ops.cast(ops.convert_to_tensor(labels), "float32")
     width = labels.shape[1] if len(labels.shape) == 2 else 1
@@ -65,13 +79,16 @@ def class_indicators(labels: Tensor, num_classes: int) -> Tensor:
 
 
 def top_classes(scores: Tensor, counts: Tensor) -> Tensor:
-    """Which classes have each row's highest scores. Of equal scores the first wins.
+    """Mark the classes that have each row's highest scores. Of equal scores the first wins.
 
     Args:
-        scores: `(batch, classes)`.
+        scores: One score for each class, `(batch, classes)`.
         counts: How many classes to choose in each row, `(batch,)`.
 
-    >>> keras.ops.convert_to_numpy(top_classes([[0.2, 0.7, 0.2]], [2])).tolist()
+    Returns:
+        Booleans, `(batch, classes)`.
+
+    >>> np.array(kc.ops.top_classes([[0.2, 0.7, 0.2]], [2])).tolist()
     [[True, True, False]]
     """
     ranks = ops.argsort(ops.argsort(ops.negative(scores), axis=1), axis=1)

@@ -11,18 +11,32 @@ from keras_capsules.ops.activations import exponential_squash, squash
 
 
 class Routing(NamedTuple):
-    """What a routing procedure arrives at."""
+    """The result of `dynamic_routing` or `self_attention_routing`.
+
+    >>> children, kernel = keras.ops.ones((1, 6, 8)), keras.ops.ones((8, 3, 16))
+    >>> parents, couplings = kc.ops.dynamic_routing(children, kernel)
+    >>> print(parents.shape, couplings.shape)
+    (1, 3, 16) (1, 6, 3)
+    """
 
     parents: Tensor
-    """`(batch, parents, dim)`."""
+    """The parent capsules, `(batch, parents, dim)`."""
     couplings: Tensor
-    """`(batch, children, parents)`: the weights of the votes that made those parents."""
+    """The weights of the votes that made those parents, `(batch, children, parents)`."""
 
 
 def votes(children: Tensor, kernel: Tensor) -> Tensor:
-    """Each child's prediction of each parent, `(batch, children, parents, dim)`.
+    """Compute each child's prediction of each parent, which is called its vote.
 
-    `children` and `kernel` are as in `dynamic_routing`.
+    Args:
+        children: The child capsules, `(batch, children, child dim)`.
+        kernel: The matrices, as in `dynamic_routing`.
+
+    Returns:
+        The votes, `(batch, children, parents, dim)`.
+
+    >>> print(kc.ops.votes(keras.ops.ones((1, 6, 8)), keras.ops.ones((8, 3, 16, 6))).shape)
+    (1, 6, 3, 16)
     """
     equation = "bid,dje->bije" if len(kernel.shape) == 3 else "bid,djei->bije"
     return ops.einsum(equation, children, kernel)
@@ -93,13 +107,22 @@ def dynamic_routing(
     """Routing by agreement ("Dynamic Routing Between Capsules"), without forming the votes.
 
     Args:
-        children: `(batch, children, child dim)`.
-        kernel: `(child dim, parents, dim, children)`, or `(child dim, parents, dim)` to share
-            the matrices among the children.
-        bias: `(parents, dim)`, added before the activation.
+        children: The child capsules, `(batch, children, child dim)`.
+        kernel: `(child dim, parents, dim, children)`, or `(child dim, parents, dim)` to share the
+            matrices among the children.
+        bias: Added before the activation, `(parents, dim)`.
         iterations: How many times the parents are computed.
         leaky: Lets a child send part of itself to no parent.
         activation: Applied to the parents in every iteration.
+
+    Returns:
+        The `Routing`. In the example, two children agree about the first parent alone, so each ends
+        up giving most of itself to that one.
+
+    >>> kernel = np.float32([[1, 1], [1, -1]]).reshape(1, 2, 1, 2)
+    >>> print(np.round(kc.ops.dynamic_routing(keras.ops.ones((1, 2, 1)), kernel).couplings[0], 2))
+    [[0.75 0.25]
+     [0.75 0.25]]
     """
     unformed = (_UnformedSharedVotes if len(kernel.shape) == 3 else _UnformedVotes)(
         children, kernel
@@ -148,9 +171,17 @@ def self_attention_routing(children: Tensor, kernel: Tensor, bias: Tensor) -> Ro
     """The single routing pass of "Efficient-CapsNet", as in its authors' code.
 
     Args:
-        children: `(batch, children, child dim)`.
-        kernel: `(parents, children, child dim, dim)`.
+        children: The child capsules, `(batch, children, child dim)`.
+        kernel: The matrix of each pair, `(parents, children, child dim, dim)`.
         bias: `(parents, children, 1)`, added to the couplings after their softmax.
+
+    Returns:
+        The `Routing`, whose parents have been through `exponential_squash`.
+
+    >>> children, kernel = keras.ops.ones((1, 6, 8)), keras.ops.ones((3, 6, 8, 16))
+    >>> routed = kc.ops.self_attention_routing(children, kernel, keras.ops.zeros((3, 6, 1)))
+    >>> print(routed.parents.shape)
+    (1, 3, 16)
     """
     predictions = ops.matmul(ops.transpose(children, (1, 0, 2)), _by_child(kernel))
     parents, count, _, dim = kernel.shape
@@ -171,10 +202,14 @@ def homogeneous_capsules(children: Tensor, kernel: Tensor) -> Tensor:
     """Element-wise votes, added up ("No Routing Needed Between Capsules").
 
     Args:
-        children: `(batch, children, dim)`.
-        kernel: `(dim, children, parents)`.
+        children: The child capsules, `(batch, children, dim)`.
+        kernel: A weight for each value of each child and each parent, `(dim, children, parents)`.
 
     Returns:
-        `(batch, parents, dim)`.
+        The parents, `(batch, parents, dim)`.
+
+    >>> children = keras.ops.array([[[1.0, 2.0], [3.0, 4.0]]])
+    >>> print(np.array(kc.ops.homogeneous_capsules(children, keras.ops.ones((2, 2, 1)))))
+    [[[4. 6.]]]
     """
     return ops.transpose(ops.matmul(ops.transpose(children, (2, 0, 1)), kernel), (1, 2, 0))

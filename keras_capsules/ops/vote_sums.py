@@ -13,14 +13,19 @@ NO_WEIGHT = 1e-8
 
 
 class Routed(NamedTuple):
-    """What a router arrives at."""
+    """The parents that a `Router` returns. A row is one window of one image.
+
+    >>> routed = kc.ops.Routed(np.zeros((1, 3, 16)), np.ones((1, 3)), np.full((1, 3, 6), 1 / 3))
+    >>> routed.activations.shape
+    (1, 3)
+    """
 
     poses: Tensor
-    """`(rows, parents, dim)`."""
+    """What each parent looks like, `(rows, parents, dim)`."""
     activations: Tensor
-    """`(rows, parents)`, from 0 to 1."""
+    """Whether each parent is there, from 0 to 1, `(rows, parents)`."""
     couplings: Tensor
-    """`(rows, parents, children)`: each child's share in each parent. An axis of 1 is all alike."""
+    """Each child's share in each parent, `(rows, parents, children)`. An axis of 1 is all alike."""
 
 
 class Votes:
@@ -30,11 +35,32 @@ class Votes:
     of those is formed at most once. Weights and logits are `(rows, parents, children)`, and poses
     are `(rows, parents, dim)`.
 
+    A capsule layer makes this object and hands it to its `Router`. In the example, two children
+    both vote 1 for the first parent, and vote 1 and -1 for the second.
+
     Args:
         children: The children's poses, `(rows, children, child dim)`.
         kernel: The matrix of each pair, `(children, child dim, parents, dim)`.
         windows: Where the rows lie.
         offsets: `(children, dim)`, added to all votes of each child.
+
+    >>> kernel = np.float32([[1, 1], [1, -1]]).reshape(2, 1, 2, 1)
+    >>> window = kc.ops.Windows((1, 1), (1, 1), (1, 1), "valid")
+    >>> votes = kc.ops.Votes(keras.ops.ones((1, 2, 1)), kernel, window)
+    >>> weights = votes.normalize(keras.ops.zeros((1, 2, 2)))
+    >>> np.ravel(weights).round(2).tolist()
+    [0.5, 0.5, 0.5, 0.5]
+    >>> print(np.ravel(votes.weighted_sum(weights)), np.ravel(votes.mean(weights)))
+    [1. 0.] [1. 0.]
+    >>> mean, variance = votes.moments(weights)
+    >>> print(np.ravel(variance))
+    [0. 1.]
+    >>> print(np.array(votes.agreement(mean))[0])
+    [[1. 1.]
+     [0. 0.]]
+    >>> print(np.array(votes.squared_distances(mean, keras.ops.ones_like(mean)))[0])
+    [[0. 0.]
+     [1. 1.]]
     """
 
     def __init__(
@@ -54,13 +80,28 @@ class Votes:
         return ops.reshape(self._values, (-1, self.num_parents, self.num_children, self.dim))
 
     def normalize(self, logits: Tensor) -> Tensor:
-        """Couplings that sum to 1 for each child, over all parents at all positions."""
+        """Turn logits into couplings that sum to 1 for each child, over all windows' parents.
+
+        Args:
+            logits: How much each child favours each parent, `(rows, parents, children)`.
+
+        Returns:
+            The couplings, in the same shape.
+        """
         if logits.shape[1] == 1:  # one logit stands for all the parents of a window
             return self.windows.normalize(logits) / self.num_parents
         return self.windows.normalize(logits)
 
     def weighted_sum(self, weights: Tensor) -> Tensor:
-        """Each parent's votes, weighted and added up."""
+        """Weight each parent's votes and add them up.
+
+        Args:
+            weights: A weight for each vote, `(rows, parents, children)`. A `parents` axis of 1
+                stands for all parents alike.
+
+        Returns:
+            The sums, `(rows, parents, dim)`.
+        """
         if weights.shape[1] > 1:
             return self._over_children(weights, self._values)
         # Weights that all parents share can go onto the children, and no vote is formed.
@@ -70,11 +111,25 @@ class Votes:
         return ops.reshape(totals, (-1, self.num_parents, self.dim))
 
     def mean(self, weights: Tensor) -> Tensor:
-        """The weighted mean of each parent's votes."""
+        """Take the weighted mean of each parent's votes.
+
+        Args:
+            weights: As in `weighted_sum`.
+
+        Returns:
+            The means, `(rows, parents, dim)`.
+        """
         return self.weighted_sum(weights) / _total(weights)
 
     def moments(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """The weighted mean and variance of each component of each parent's votes."""
+        """Take the weighted mean and variance of each component of each parent's votes.
+
+        Args:
+            weights: As in `weighted_sum`.
+
+        Returns:
+            The means and the variances, each `(rows, parents, dim)`.
+        """
         mean = self.mean(weights)
         if weights.shape[1] == 1:
             weights = ops.tile(weights, (1, self.num_parents, 1))
@@ -82,11 +137,26 @@ class Votes:
         return mean, ops.relu(mean_square - ops.square(mean))  # rounding can leave it below zero
 
     def agreement(self, poses: Tensor) -> Tensor:
-        """The dot product of each vote with its parent's pose."""
+        """Take the dot product of each vote with its parent's pose.
+
+        Args:
+            poses: A pose for each parent, `(rows, parents, dim)`.
+
+        Returns:
+            The products, `(rows, parents, children)`.
+        """
         return self._over_components(poses, self._values)
 
     def squared_distances(self, poses: Tensor, scales: Tensor) -> Tensor:
-        """The sum of `scales * (vote - pose)²` over each vote's components."""
+        """Add up `scales * (vote - pose)²` over each vote's components.
+
+        Args:
+            poses: A pose for each parent, `(rows, parents, dim)`.
+            scales: A factor for each value of `poses`. Ones give the squared Euclidean distance.
+
+        Returns:
+            The sums, `(rows, parents, children)`.
+        """
         squares = self._over_components(scales, self._squares)
         constant = ops.sum(scales * ops.square(poses), axis=-1, keepdims=True)
         return squares + self.agreement(-2 * scales * poses) + constant

@@ -20,7 +20,16 @@ class Windows:
         size: The grid's height and width.
         kernel_size: A window's height and width.
         strides: The steps between windows.
-        padding: With `"same"`, the grid gets a border of inactive capsules.
+        padding: `"valid"`, or `"same"`, which gives the grid a border of inactive capsules.
+
+    >>> windows = kc.ops.Windows(size=(5, 5), kernel_size=(3, 3), strides=(2, 2), padding="valid")
+    >>> windows.grid
+    (2, 2)
+    >>> print(windows.gather(keras.ops.ones((1, 5, 5, 8))).shape)
+    (4, 9, 8)
+    >>> couplings = windows.normalize(keras.ops.zeros((4, 1, 9)))
+    >>> round(float(couplings[0, 0, 8]), 2)  # all four windows see the grid's centre
+    0.25
     """
 
     def __init__(
@@ -45,7 +54,14 @@ class Windows:
         """How many windows see a child, on average."""
 
     def gather(self, values: Tensor) -> Tensor:
-        """`(batch, height, width, channels)` as `(rows, taps, channels)`."""
+        """Cut a grid into its windows.
+
+        Args:
+            values: The grid, `(batch, height, width, channels)`.
+
+        Returns:
+            What each window holds, `(rows, taps, channels)`. A tap is one place in a window.
+        """
         if np.any(self.border):
             values = ops.pad(values, [(0, 0), *self.border, (0, 0)])
         _, height, width, channels = values.shape
@@ -55,9 +71,13 @@ class Windows:
         return ops.reshape(values, (-1, self.taps, channels))
 
     def normalize(self, logits: Tensor) -> Tensor:
-        """A softmax for each child, over the parents of all the windows that see it.
+        """Take a softmax for each child, over the parents of all the windows that see it.
 
-        `logits` and the result are `(rows, parents, children)`.
+        Args:
+            logits: How much each child favours each parent, `(rows, parents, children)`.
+
+        Returns:
+            The couplings, in the same shape.
         """
         totals = log_sum_exp(logits, axis=1)
         if self.overlap > 1:

@@ -47,16 +47,20 @@ def export_model(
         model: Takes one batch of float32 images of a fixed size, to which the export resizes
             others. A run also gives its class names, and how it resized its own images.
         path: A folder for a SavedModel, and a file for the others.
-        format: `"savedmodel"`, `"onnx"` or `"litert"`. The last two need the extra of that name.
-            By default it follows the path's suffix, `.onnx` or `.tflite`, or else is the first.
+        format: `"savedmodel"`, `"onnx"` or `"litert"`. The last two need the extra of that name. By
+            default it follows the path's suffix, `.onnx` or `.tflite`, or else is the first.
         class_names: Stored in the file. By default the class numbers.
         overwrite: Replaces an earlier export, and nothing else.
         pixels: The type of `images`, `"float32"` or `"uint8"`. Either runs from 0 to 255.
-        accelerate: Adds a form of the model that is faster for large batches on a CPU. A file
-            for a GPU or a phone is better without it.
+        accelerate: Adds a form of the model that is faster for large batches on a CPU. A file for a
+            GPU or a phone is better without it.
 
     Returns:
         The largest difference from the Keras model's scores that the check saw.
+
+    >>> model = keras.Sequential([keras.Input((8, 8, 3)), keras.layers.GlobalMaxPooling2D()])
+    >>> kc.export_model(model, "served/1", class_names=["red", "green", "blue"]) < 1e-4
+    True
     """
     served = to_serve(model, class_names, pixels)
     folded_only = served._replace(model=folded(served.model))

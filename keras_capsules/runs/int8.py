@@ -45,7 +45,22 @@ def export_int8(
     that `run.evaluate` takes, and is refused if it is more than half a point worse than the model.
 
     Args:
+        run: A finished run.
+        path: The file to write, which ends in `.onnx` or `.tflite`.
+        format: `"onnx"` or `"litert"`. By default it follows the path's suffix.
         data: The run's data, if it was in memory or has moved.
+        overwrite: Replaces an earlier export, and nothing else.
+        pixels: The type of the file's input, `"float32"` or `"uint8"`.
+
+    Returns:
+        A named tuple with two `Report` objects on the same images, `model` and `int8`.
+
+    >>> layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
+    >>> model = keras.Sequential([keras.Input((28, 28, 1)), *layers, keras.layers.Dense(10)])
+    >>> run = kc.train(model=model, settings={"epochs": 2}, verbose=False)
+    >>> reports = kc.export_int8(run, "digits.onnx")
+    >>> reports.int8.count, abs(reports.int8.error - reports.model.error) < 0.01
+    (1000, True)
     """
     if format_of(Path(path), format) == "savedmodel":
         raise ValueError("Only ONNX and LiteRT exports can be in int8.")

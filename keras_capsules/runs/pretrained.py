@@ -10,7 +10,11 @@ PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
 def list_pretrained() -> list[str]:
-    """The names that `load_pretrained` takes, and that stand for a run anywhere."""
+    """List the models that come with the package. Each name stands for a run anywhere.
+
+    >>> kc.list_pretrained()
+    ['entropy_capsnet_mnist', 'entropy_compact_cifar10', 'entropy_compact_smallnorb']
+    """
     return sorted(record.parent.name for record in PRETRAINED.glob(f"*/{RECORD}"))
 
 

@@ -40,40 +40,66 @@ Labelled = Data | Split | StrPath | None
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Predictions:
-    """A model's answers for some images."""
+    """A model's answers for some images, as `Run.predict` gives them.
+
+    >>> found = kc.load_run("entropy_capsnet_mnist").predict(kc.load_data().test.images[:2])
+    >>> found.labels, found.scores.shape, found.paths
+    (['7', '0'], (2, 10), [None, None])
+    """
 
     paths: list[str | None]
-    """`None` for an image that was not given as a path."""
+    """Each image's file, or `None` for an image that was not given as a path."""
     labels: list[str]
-    """Several labels of one image are joined by `;`."""
+    """The name of each image's class. Several labels of one image are joined by `;`."""
     scores: np.ndarray
-    """`(images, classes)`, in the order of the run's `class_names`."""
+    """The scores, `(images, classes)`, in the order of the run's `class_names`."""
     familiarity: np.ndarray | None = None
     """Near 0 for an image unlike any that the run trained on. `None` if the run has no gallery."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Run:
-    """A trained model, with what its `run.json` records."""
+    """A trained model, with what its folder records. `train` and `load_run` return one.
+
+    >>> run, digits = kc.load_run("entropy_capsnet_mnist"), kc.load_data()
+    >>> run.image_shape
+    (28, 28, 1)
+    >>> run.predict(digits.test.images[:3]).labels
+    ['7', '0', '5']
+    >>> run.pixels(digits.test.images[:100], limit=8).shape
+    (8, 28, 28, 1)
+    >>> run.training_images(digits, limit=8).shape
+    (8, 28, 28, 1)
+    >>> few = digits.test.subset(slice(20))
+    >>> len(run.held_out(few)), run.evaluate(few).error
+    (20, 0.0)
+    >>> run.evaluate_with(run.model.predict_on_batch, few).error
+    0.0
+    """
 
     path: Path
+    """The run's folder."""
     model: keras.Model
+    """The Keras model, from pixels between 0 and 255 to one score for each class."""
     record: dict[str, Any] = dataclasses.field(repr=False)
+    """What the folder's `run.json` holds."""
 
     def __post_init__(self) -> None:
         tie_to_run(self.model, RunFolder(self.path), self.record)
 
     @property
     def class_names(self) -> list[str]:
+        """The name of the class that each score belongs to."""
         return self.record["class_names"]
 
     @property
     def image_shape(self) -> ImageShape:
+        """The height, width and channels to which images are brought."""
         return tuple(self.record["image_shape"])
 
     @property
     def test_error(self) -> float | None:
-        """A fraction, or `None` if the data had no test images to score."""
+        """The share of test images that it got wrong, or `None` if there were none to score."""
         return self.record.get("test_error")
 
     @property
@@ -107,6 +133,9 @@ class Run:
         Args:
             images: Files or folders of them, encoded bytes, open files, Pillow images or arrays.
                 Floats are read on the scale that the training images had.
+
+        Returns:
+            The `Predictions`, with a label and scores for each image.
         """
         items = self._reader.listed(images)
         outputs = self._scorer.outputs(items, self._reader.read)
@@ -119,7 +148,15 @@ class Run:
         )
 
     def pixels(self, images: Images, limit: int | None = None) -> np.ndarray:
-        """What `predict` takes, as the array that the model takes; at most `limit` images of it."""
+        """Read images as `predict` does, without classifying them.
+
+        Args:
+            images: What `predict` takes.
+            limit: Reads at most this many, from all over the list.
+
+        Returns:
+            The array that the model takes, `(images, height, width, channels)`.
+        """
         items = self._reader.listed(images)
         rows = evenly_spread(len(items), limit or len(items))
         return self._reader.read([items[row] for row in rows])
@@ -129,14 +166,27 @@ class Run:
 
         Args:
             data: A split, or any source that `load_data` takes or returns. Of a source, the test
-                split is scored, or else the validation split, or else all of it. By default it
-                is the run's own, with the validation images that the run set aside.
+                split is scored, or else the validation split, or else all of it. By default it is
+                the run's own, with the validation images that the run set aside.
             **options: As for `load_data`, and `split="novel"` to score a source's novel test.
+
+        Returns:
+            A `Report`, which prints as a table.
         """
         return self.evaluate_with(lambda x: self._scorer.outputs(x)[OUTPUT], data, **options)
 
     def evaluate_with(self, predict: Callable, data: Labelled = None, **options: Any) -> Report:
-        """As `evaluate`, for any function from a batch of pixels to scores, such as an export."""
+        """Score something else, such as an export, on the images that `evaluate` scores.
+
+        Args:
+            predict: A function from pixels, `(batch, height, width, channels)`, to scores,
+                `(batch, classes)`.
+            data: As for `evaluate`.
+            **options: As for `evaluate`.
+
+        Returns:
+            A `Report`.
+        """
         held = self._held_out(data, options)
         rows = np.arange(len(held.images))
         scores = in_batches(predict, rows, lambda some: held.images.batch(some).images)
@@ -146,7 +196,15 @@ class Run:
         return report_on(held, self.class_names, held.images.targets(rows), scores, *task)
 
     def training_images(self, data: Data | StrPath | None, limit: int) -> np.ndarray:
-        """At most `limit` images of the training split of the run's data, or of `data`."""
+        """Read a sample of the training images.
+
+        Args:
+            data: Where they are, or `None` for the run's own data.
+            limit: The most images to read.
+
+        Returns:
+            Their pixels, `(images, height, width, channels)`.
+        """
         if not isinstance(data, Data):
             if not (source := data or self.config.data):
                 raise ValueError("This run was trained on arrays in memory, so give its `data`.")
@@ -159,7 +217,15 @@ class Run:
         return train.batch(evenly_spread(len(train), limit)).images
 
     def held_out(self, data: Labelled = None, **options: Any) -> Split:
-        """The images that `evaluate` scores."""
+        """Find the images that `evaluate` scores.
+
+        Args:
+            data: As for `evaluate`.
+            **options: As for `evaluate`.
+
+        Returns:
+            A `Split` of them.
+        """
         return self._held_out(data, options).images
 
     def _repr_html_(self) -> str:
@@ -237,7 +303,17 @@ class Run:
 
 
 def load_run(path: StrPath) -> Run:
-    """Open a run's folder, or a pretrained model by its name. Nothing in it is executed."""
+    """Open a finished run. Nothing in its folder is executed.
+
+    Args:
+        path: The run's folder, or one of `list_pretrained()`.
+
+    Returns:
+        The `Run`.
+
+    >>> kc.load_run("entropy_compact_cifar10").class_names[:3]
+    ['airplane', 'automobile', 'bird']
+    """
     folder = find_run(path)
     record = upgraded(folder, folder.read_record())
     if record["status"] != "finished" and not (folder.path / MODEL).exists():
@@ -253,11 +329,17 @@ def load_run(path: StrPath) -> Run:
 
 
 def load_pretrained(name: str) -> keras.Model:
-    """A trained model from the package: pixels from 0 to 255 in, probabilities out.
+    """Load a trained Keras model from the package.
 
     `load_run(name)` gives it with its class names, and can read image files.
 
-    >>> load_pretrained("entropy_capsnet_mnist").input_shape
+    Args:
+        name: One of `list_pretrained()`.
+
+    Returns:
+        A model from pixels between 0 and 255 to probabilities, `(batch, classes)`.
+
+    >>> kc.load_pretrained("entropy_capsnet_mnist").input_shape
     (None, 28, 28, 1)
     """
     check_choice("pretrained model", name, list_pretrained())

@@ -34,15 +34,31 @@ RESULTS, TABLE, PLOT, RUNS = "results.csv", "table.md", "errors.png", "runs"
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Comparison:
-    """The rows of a comparison's `results.csv`. It prints as its table."""
+    """The results of `compare`. It prints as a table of errors and verdicts.
+
+    >>> def linear(shape, classes):
+    ...     layers = [keras.layers.Flatten(), keras.layers.Dense(classes, "softmax")]
+    ...     return keras.Sequential([keras.Input(shape), *layers])
+    >>> models = {"short": {"model": linear, "steps": 5}, "long": {"model": linear, "steps": 50}}
+    >>> comparison = kc.compare("mnist_sample", models, seeds=1, verbose=False)
+    >>> [(each.first, each.second, each.words) for each in comparison.verdicts]
+    [('short', 'long', 'too close to call on one seed')]
+    """
 
     path: Path
+    """The folder of the results and the runs."""
     rows: list[Row] = dataclasses.field(repr=False)
+    """A dictionary for each run, as in the folder's `results.csv`."""
     controls: Sequence[str] = ()
+    """The labels against which the other models are tested. Without any, all pairs are."""
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """One for each pair of models and each test set."""
+        """A named tuple for each pair of models and each test set.
+
+        It has the `split`, the labels `first` and `second`, the `gap` between their mean errors,
+        its corrected p-value `p`, the `winner` or `None`, and the verdict in `words`.
+        """
         return verdicts(self.rows, self.controls)
 
     def __str__(self) -> str:
@@ -68,14 +84,26 @@ def compare(
     Args:
         data: As for `train`. Without a test split, one is set aside.
         models: Catalogue names, and functions of `(image_shape, num_classes)` that build a Keras
-            model. Or a dictionary from labels to those, or to settings as `train` takes them,
-            which may also hold a `model`, a `recipe`, a `preset` and a `loss`.
+            model. Or a dictionary from labels to those, or to settings as `train` takes them, which
+            may also hold a `model`, a `recipe`, a `preset` and a `loss`.
         seeds: Each model is trained from the seeds 0 to `seeds - 1`.
         out: The folder of the results and the runs; by default a new one in `runs`. A comparison
             that is there goes on, and keeps the models that it has.
-        recipe: For every model that names none, like `preset` and `settings`.
+        recipe: The recipe of every model that names none.
+        preset: The preset of every model that names none.
+        settings: Changes for every model, as `train` takes them.
         controls: Labels. The other models are tested against these alone, not in all pairs.
         verbose: Shows the runs' progress and the table.
+
+    Returns:
+        The `Comparison`.
+
+    >>> def linear(shape, classes):
+    ...     layers = [keras.layers.Flatten(), keras.layers.Dense(classes, "softmax")]
+    ...     return keras.Sequential([keras.Input(shape), *layers])
+    >>> done = kc.compare("mnist_sample", [linear], seeds=2, settings={"steps": 5}, verbose=False)
+    >>> [(row["model"], row["seed"], row["status"]) for row in done.rows]
+    [('linear', '0', 'finished'), ('linear', '1', 'finished')]
     """
     check_counts(seeds=seeds)
     settings = dict(settings or {})

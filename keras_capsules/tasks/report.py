@@ -14,13 +14,26 @@ from keras_capsules.tasks.targets import answer_scores, answers, listed_classes,
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Report:
-    """A model's answers beside the true classes. An image is right only if all its objects are."""
+    """A model's answers beside the true classes, as `Run.evaluate` gives them.
+
+    It prints as a table. An image is right only if all its objects are.
+
+    >>> scores = np.array([[0.9, 0.1], [0.2, 0.8], [0.3, 0.7], [0.4, 0.6]])
+    >>> report = kc.Report.of(["cat", "dog"], np.array([0, 0, 1, 1]), scores)
+    >>> report.error, report.recall.tolist()
+    (0.25, [0.5, 1.0])
+    >>> report.mistake_rows()
+    [(1, 'cat', 'dog', 0.8)]
+    >>> report.confusion([0, 1]).tolist()
+    [[1, 1], [0, 2]]
+    """
 
     class_names: Sequence[str]
+    """The name of each class number."""
     labels: np.ndarray = dataclasses.field(repr=False)
     """Each image's class numbers in ascending order, filled up with -1 to the longest row."""
     predictions: np.ndarray = dataclasses.field(repr=False)
-    """Likewise. An image gets as many answers as it has labels, unless `multi_label`."""
+    """The answers, likewise. An image gets as many as it has labels, unless `multi_label`."""
     split: str = "all"
     """`"test"`, `"validation"`, or `"all"` for images that came without a split."""
     left_out: int = 0
@@ -28,7 +41,7 @@ class Report:
     notes: Sequence[str] = ()
     """Why they were left out, and what could not be checked."""
     paths: np.ndarray | None = dataclasses.field(default=None, repr=False)
-    """Where each scored image is: a path in its folder, or a row of its array."""
+    """Each scored image's path in its folder, or its row in its array."""
     scores: np.ndarray | None = dataclasses.field(default=None, repr=False)
     """The score of each image's answer; of several answers, the lowest."""
     calibration_error: float | None = None
@@ -46,7 +59,19 @@ class Report:
         multi_label: bool = False,
         **about: Any,
     ) -> Self:
-        """Judge scores against class numbers or multi-hot rows."""
+        """Judge scores against the true classes.
+
+        Args:
+            class_names: The name of each class number.
+            labels: Class numbers, `(images,)`, or multi-hot rows, `(images, classes)`.
+            scores: The model's scores, `(images, classes)`.
+            probabilities: Whether the scores are probabilities, whose calibration is then measured.
+            multi_label: Whether the model had to find how many classes each image has.
+            **about: Other fields of the report, such as `paths`.
+
+        Returns:
+            The `Report`.
+        """
         scores = keras.ops.convert_to_numpy(scores)
         present = keras.ops.convert_to_numpy(class_indicators(labels, scores.shape[1])) > 0
         if multi_label:
@@ -74,7 +99,7 @@ class Report:
         return (rows if self.paths is None else self.paths[rows]).tolist()
 
     def mistake_rows(self) -> list[tuple]:
-        """The path, the label, the answer and its score of each mistake, the surest first."""
+        """List the path, the label, the answer and its score of each mistake, the surest first."""
         rows, names = self._wrong_rows, self.class_names
         scores = np.zeros(len(rows)) if self.scores is None else self.scores[rows]
         true = [named_classes(row, names) for row in self.labels[rows]]
@@ -84,25 +109,27 @@ class Report:
 
     @property
     def mistakes(self) -> int:
+        """How many images got a wrong answer."""
         return len(self.wrong)
 
     @property
     def error(self) -> float:
+        """The share of images that got a wrong answer."""
         return self.mistakes / self.count
 
     @property
     def support(self) -> np.ndarray:
-        """The images of each class."""
+        """How many images each class has."""
         return self._count(self.labels)
 
     @property
     def recall(self) -> np.ndarray:
-        """For each class; NaN where it has no images."""
+        """The share of each class's images that were found, or NaN where it has no images."""
         return self._hits_over(self.support)
 
     @property
     def precision(self) -> np.ndarray:
-        """For each class; NaN where it was never predicted."""
+        """The share of each class's answers that were right, or NaN where it was never given."""
         return self._hits_over(self._count(self.predictions))
 
     @property
@@ -126,7 +153,14 @@ class Report:
         return len(_row_counts(self.predictions)) == 1 < len(_row_counts(self.labels))
 
     def confusion(self, classes: Sequence[int]) -> np.ndarray:
-        """Counts among those classes, with true classes as rows and predicted ones as columns."""
+        """Count how often each class was taken for each other one.
+
+        Args:
+            classes: The numbers of the classes to count.
+
+        Returns:
+            A square array, with true classes as rows and predicted ones as columns.
+        """
         if self.multi_label:
             raise ValueError("Images with any number of labels have no confusion matrix.")
         hits = _among(self.labels, self.predictions)

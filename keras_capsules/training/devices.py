@@ -17,14 +17,20 @@ GPU_STEPS_PER_CALL = 32
 
 @dataclasses.dataclass(frozen=True)
 class Devices:
-    """How a run uses its hardware. The defaults are those of a CPU."""
+    """How a run uses its hardware. The defaults are those of a CPU.
+
+    `train` chooses these itself, unless it is given them as `devices`.
+
+    >>> kc.Devices(steps_per_call=8, xla=True)
+    Devices(steps_per_call=8, xla=True, precision=None, strategy=None)
+    """
 
     steps_per_call: int = 1
     """The most training steps that are taken without coming back to Python."""
     xla: bool = False
     """Whether TensorFlow compiles the step. JAX always does."""
     precision: str | None = None
-    """Overrides the recipe's."""
+    """A Keras precision policy, such as `"mixed_float16"`, which overrides the recipe's."""
     strategy: Any = None
     """A `tf.distribute` strategy."""
 
@@ -37,7 +43,15 @@ class Devices:
     def detect(cls, model: object = None, given: Self | None = None) -> Self:
         """Use the strategy that the user chose, or else all GPUs for a model that we build.
 
-        Choices that are `given` stand, but join the strategy that is in force.
+        Args:
+            model: What is to be trained. A Keras model keeps the strategy that it was built in.
+            given: Choices that stand, but join the strategy that is in force.
+
+        Returns:
+            The `Devices` for this machine.
+
+        >>> kc.Devices.detect(given=kc.Devices(steps_per_call=8)).steps_per_call
+        8
         """
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # read at the first allocation
         gpus, strategy = len(gpu_names()), None
@@ -55,20 +69,31 @@ class Devices:
 
     @property
     def settings(self) -> dict[str, str]:
-        """What this changes in the recipe, where the run records it."""
+        """What this changes in the recipe, where the run records it.
+
+        :meta private:
+        """
         return {"precision": self.precision} if self.precision else {}
 
     def scope(self) -> contextlib.AbstractContextManager:
-        """In which a run's variables are made."""
+        """In which a run's variables are made.
+
+        :meta private:
+        """
         return contextlib.nullcontext() if self.strategy is None else self.strategy.scope()
 
     def batch_size(self, wanted: int, examples: int) -> int:
-        """No larger than the data needs, and the same on each device."""
+        """No larger than the data needs, and the same on each device.
+
+        :meta private:
+        """
         count = 1 if self.strategy is None else self.strategy.num_replicas_in_sync
         return -(-min(wanted, examples) // count) * count
 
     def steps_within(self, period: int) -> int:
         """The steps in each call, which must not run past the end of a period.
+
+        :meta private:
 
         >>> Devices(steps_per_call=32).steps_within(1875)
         25
@@ -76,7 +101,10 @@ class Devices:
         return max(count for count in range(1, self.steps_per_call + 1) if period % count == 0)
 
     def check_built_here(self, model: keras.Model) -> None:
-        """Require every variable of a model to belong to the strategy."""
+        """Require every variable of a model to belong to the strategy.
+
+        :meta private:
+        """
         for each in model.variables if self.strategy is not None else ():
             if not self.strategy.extended.variable_created_in_scope(each.value):
                 raise ValueError(

@@ -18,7 +18,16 @@ from keras_capsules.training.trainer import Trainer
 
 
 class TrainingDiverged(RuntimeError):
-    """The loss or the weights stopped being finite."""
+    """`train` raises this when the loss or the weights stop being finite.
+
+    >>> layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
+    >>> model = keras.Sequential([keras.Input((28, 28, 1)), *layers, keras.layers.Dense(10)])
+    >>> try:
+    ...     kc.train(model=model, settings={"learning_rate": 1e38, "steps": 5}, verbose=False)
+    ... except kc.TrainingDiverged:
+    ...     print("Try a lower rate.")
+    Try a lower rate.
+    """
 
 
 class Fit(keras.callbacks.Callback):

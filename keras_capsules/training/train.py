@@ -60,31 +60,40 @@ def train(
 
     Args:
         data: What `load_data` takes or returns. By default the bundled MNIST sample.
-        model: A catalogue name, or your own model from raw pixels to class scores, which is
-            trained in place. By default `entropy_capsnet` for MNIST, `entropy_photo` for your own
-            images if they are in colour or larger than 64 pixels, and otherwise `entropy_compact`.
+        model: A catalogue name, or your own model from raw pixels to class scores, which is trained
+            in place. By default `entropy_capsnet` for MNIST, `entropy_photo` for your own images if
+            they are in colour or larger than 64 pixels, and otherwise `entropy_compact`.
         recipe: A `Recipe`, its name or a TOML file. By default the model's quick recipe.
         out: The run's folder. By default a new one in `runs`.
         seed: Fixes the validation share, the order, the augmentation, dropout, and the starting
-            weights of a model that is given by name. Your own model keeps the weights that it
-            comes with. By default 0.
+            weights of a model that is given by name. Your own model keeps the weights that it comes
+            with. By default 0.
         preset: The model's preset. By default the data set's, if the model has one of that name.
         settings: Changes such as `{"epochs": 3, "augment.flip": True}` to the recipe,
             `{"model.num_types": 8}` to the model and `{"data.image_size": 96}` to the data.
-        loss: A Keras loss or its name, taken on the model's output. By default it follows what
-            the model's last layers declare its scores to be.
+        loss: A Keras loss or its name, taken on the model's output. By default it follows what the
+            model's last layers declare its scores to be.
         callbacks: Keras callbacks. They are given the model that is saved, and the logs `loss`,
             `accuracy`, `val_loss` and `val_accuracy`.
         start_from: An earlier run or a pretrained model's name, to be trained further. If the
             classes differ, its class layers start afresh.
-        resume: Goes on from the last checkpoint in `out`. What is not given is as it was, and
-            what has changed is refused.
+        resume: Goes on from the last checkpoint in `out`. What is not given is as it was, and what
+            has changed is refused.
         overwrite: Replaces a run in `out`, once the new one has finished.
         verbose: Shows progress and a summary.
         devices: How the hardware is used. By default, `Devices.detect()`.
 
+    Returns:
+        The finished `Run`.
+
     Raises:
         TrainingDiverged: The loss stopped being finite. The last good checkpoint is kept.
+
+    >>> layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
+    >>> model = keras.Sequential([keras.Input((28, 28, 1)), *layers, keras.layers.Dense(10)])
+    >>> run = kc.train(model=model, out="runs/linear", settings={"epochs": 2}, verbose=False)
+    >>> run.test_error < 0.2
+    True
     """
     resumed = _check_folder(out, start_from, resume, overwrite, data is not None)
     record = format_1.upgraded(resumed, resumed.read_record()) if resumed else {}

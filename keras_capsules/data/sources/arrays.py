@@ -34,9 +34,21 @@ def from_arrays(
 ) -> Data:
     """Check arrays of images and labels, and make them a `Data`.
 
-    Images are `(count, height, width)` or `(count, height, width, channels)`, with pixels from 0
-    to 255, or from 0 to 1 as floats. Labels are integers, text or one-hot rows. The classes are
-    the distinct training labels, in sorted order.
+    Args:
+        x_train: Images, `(count, height, width)` or `(count, height, width, channels)`, with pixels
+            from 0 to 255, or from 0 to 1 as floats.
+        y_train: Their labels, as integers, text or one-hot rows.
+        x_test: The test images, if there are any.
+        y_test: Their labels.
+        x_val: The validation images, if there are any.
+        y_val: Their labels.
+
+    Returns:
+        The `Data`, whose classes are the distinct training labels, in sorted order.
+
+    >>> data = kc.from_arrays(np.full((3, 8, 8), 200), ["dog", "cat", "dog"])
+    >>> data.class_names, data.train.labels.tolist(), data.image_shape
+    (['cat', 'dog'], [1, 0, 1], (8, 8, 1))
     """
     given = {"train": (x_train, y_train), "test": (x_test, y_test), "val": (x_val, y_val)}
     pairs = {

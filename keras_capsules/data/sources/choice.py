@@ -60,13 +60,16 @@ def load_data(source: StrPath | None = None, **options: Any) -> Data:
             `"mnist_affine"` have a `novel` split beside their familiar `test` split.
         **options: `data_dir`, a folder of the original files, spares tensorflow-datasets its
             download. `image_size`, `channels` and `framing` say how image files are decoded, and
-            `nested` that a folder's folders are classes whatever they hold. `classes` picks some
-            of the classes by name. `cameras=1` keeps smallNORB's
-            first camera. `digits` (any source; `"mnist"` by default), `shift` and `test_pairs`
-            shape MultiMNIST, and `digits` also `"mnist_affine"`. `toys` is an `.npz` of smallNORB
-            with its poses, in place of the download.
+            `nested` that a folder's folders are classes whatever they hold. `classes` picks some of
+            the classes by name. `cameras=1` keeps smallNORB's first camera. `digits` (any source;
+            `"mnist"` by default), `shift` and `test_pairs` shape MultiMNIST, and `digits` also
+            `"mnist_affine"`. `toys` is an `.npz` of smallNORB with its poses, in place of the
+            download.
 
-    >>> data = load_data()
+    Returns:
+        The `Data`.
+
+    >>> data = kc.load_data()
     >>> len(data.train), len(data.test), data.image_shape
     (5000, 1000, (28, 28, 1))
     """

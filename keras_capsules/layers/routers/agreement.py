@@ -25,6 +25,9 @@ class DynamicRouter(IterativeRouter, _SquashingRouter):
 
     Args:
         iterations: How many times the parents are computed.
+
+    >>> kc.ConvCapsule(routing=kc.DynamicRouter(iterations=2)).router.iterations
+    2
     """
 
     def route(self, votes: ops.Votes, activations: Tensor, training: bool = False) -> ops.Routed:
@@ -33,7 +36,14 @@ class DynamicRouter(IterativeRouter, _SquashingRouter):
 
 @register
 class UniformRouter(_SquashingRouter):
-    """`routing="uniform"`, a control: each child gives all of its parents the same share."""
+    """`routing="uniform"`, a control: each child gives all of its parents the same share.
+
+    >>> children = [keras.ops.ones((1, 1, 1, 1, 16)), keras.ops.ones((1, 1, 1, 1))]
+    >>> layer = kc.ClassCapsule(4, routing=kc.UniformRouter())
+    >>> _ = layer(children)
+    >>> print(np.round(layer.couplings(children), 2))
+    [[[0.25 0.25 0.25 0.25]]]
+    """
 
     def route(self, votes: ops.Votes, activations: Tensor, training: bool = False) -> ops.Routed:
         return ops.agreement_routing(votes, activations, 1)
@@ -48,6 +58,11 @@ class RandomRouter(_SquashingRouter):
 
     Args:
         seed: Fixes the draws.
+
+    >>> children = [keras.ops.ones((1, 2, 2, 1, 16)), keras.ops.ones((1, 2, 2, 1))]
+    >>> layer = kc.ClassCapsule(4, routing=kc.RandomRouter(seed=1))
+    >>> np.allclose(layer(children)[1], layer(children)[1])
+    True
     """
 
     def __init__(self, seed: int | None = None, **kwargs: Any) -> None:

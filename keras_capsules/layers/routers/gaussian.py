@@ -24,6 +24,10 @@ class EMRouter(_GaussianRouter):
     Args:
         iterations: How many times the parents are computed.
         sharpness: The inverse temperature that the activations' sigmoid rises towards.
+
+    >>> layer = kc.ConvCapsule(4, routing=kc.EMRouter(iterations=2, sharpness=0.04))
+    >>> [each.shape for each in layer([keras.Input((5, 5, 8, 16)), keras.Input((5, 5, 8))])]
+    [(None, 3, 3, 4, 16), (None, 3, 3, 4)]
     """
 
     def __init__(self, iterations: int = 3, sharpness: float = 0.01, **kwargs: Any) -> None:
@@ -47,6 +51,10 @@ class VariationalRouter(_GaussianRouter):
 
     Args:
         iterations: How many times the parents are computed.
+
+    >>> layer = kc.ClassCapsule(5, routing=kc.VariationalRouter(iterations=2))
+    >>> [each.shape for each in layer([keras.Input((3, 3, 8, 16)), keras.Input((3, 3, 8))])]
+    [(None, 5, 16), (None, 5)]
     """
 
     def build(self, shape: Shape) -> None:

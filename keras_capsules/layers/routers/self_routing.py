@@ -9,6 +9,11 @@ class SelfRouter(Router):
     """`routing="self"`, from "Self-Routing Capsule Networks". Nothing iterates.
 
     Each child of a window has its own dense layer, which shares it among that window's parents.
+
+    >>> children = [keras.ops.ones((1, 2, 2, 1, 16)), keras.ops.ones((1, 2, 2, 1))]
+    >>> _, activations = kc.ClassCapsule(4, routing=kc.SelfRouter())(children)
+    >>> print(np.round(activations, 2))  # they sum to 1, and start equal
+    [[0.25 0.25 0.25 0.25]]
     """
 
     gives_probabilities = True

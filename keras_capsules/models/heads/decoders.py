@@ -21,16 +21,23 @@ def ReconstructionDecoder(
     bias_initializer: Any = "zeros",
     name: str = "decoder",
 ) -> keras.Model:
-    """A Functional model from `CapsuleMask`'s output to images with values from 0 to 1.
+    """Build a dense network that draws an image from its class capsule.
 
     Args:
-        capsule_shape: `(classes, dim)`.
+        capsule_shape: The shape of the class capsules, `(classes, dim)`.
         image_shape: What to reconstruct. Larger images are drawn scaled down to a longer side of
             96, which bounds the weights.
         units: The sizes of the hidden ReLU layers.
-        output_initializer: For the last kernel; by default `kernel_initializer`.
+        kernel_initializer: How the kernels start.
+        output_initializer: How the last kernel starts, if it differs from the others.
+        bias_initializer: How the biases start.
+        name: The model's name.
 
-    >>> ReconstructionDecoder((10, 16), (28, 28, 1)).count_params()
+    Returns:
+        A Functional model from `CapsuleMask`'s output, `(batch, classes * dim)`, to images with
+        values from 0 to 1.
+
+    >>> kc.ReconstructionDecoder((10, 16), (28, 28, 1)).count_params()
     1411344
     """
     *sizes, channels = image_shape
