@@ -86,6 +86,14 @@ def small_digits(train=300, test=100):
     return arrays
 
 
+def strokes(count, shape, classes, rng):
+    """One noisy stroke through each image, whose direction and colour are its class."""
+    y, (rows, columns) = np.arange(count) % classes, np.indices(shape[:2]) - shape[0] // 2
+    ink = np.abs(np.stack([rows, columns, rows - columns])[y]) < 2
+    colour = np.eye(3)[y, None, None] if shape[2] == 3 else 1
+    return (ink[..., None] * colour * rng.integers(200, 256, (count, *shape))).astype("uint8"), y
+
+
 def write_folders(root, names=("cat", "dog"), count=6, size=(12, 12), seed=0):
     """Class folders of noisy colour images, each class brighter than the last."""
     rng = np.random.default_rng(seed)

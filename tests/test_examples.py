@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import keras_capsules as kc
-from tests.helpers import ROOT, python, write_folders
+from tests.helpers import ROOT, python, strokes, write_folders
 
 EXAMPLES = ROOT / "examples"
 LEARNS = {
@@ -47,16 +47,8 @@ def free_port():
 
 
 def test_every_example_has_a_test():
-    others = {"own_images", "own_router", "transfer", "serve", "several_machines"}
+    others = {"transfer", "serve", "several_machines"}
     assert {path.stem for path in EXAMPLES.glob("*.py")} == {*LEARNS, *others}
-
-
-def strokes(count, shape, classes, rng):
-    """One noisy stroke through each image, whose direction and colour are its class."""
-    y, (rows, columns) = np.arange(count) % classes, np.indices(shape[:2]) - shape[0] // 2
-    ink = np.abs(np.stack([rows, columns, rows - columns])[y]) < 2
-    colour = np.eye(3)[y, None, None] if shape[2] == 3 else 1
-    return (ink[..., None] * colour * rng.integers(200, 256, (count, *shape))).astype("uint8"), y
 
 
 @pytest.mark.parametrize("name", LEARNS)
@@ -65,19 +57,6 @@ def test_data_set_examples_learn(name, example, rng):
     x, y = strokes(64, shape, classes, rng)
     np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
     assert percent(example(name, "data.npz", epochs=epochs)) < 20  # chance is 50 or more
-
-
-def test_own_router_learns_and_so_does_its_control(example, rng):
-    x, y = strokes(64, (8, 8, 1), 2, rng)
-    np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
-    errors = re.findall(r"Test error: ([\d.]+)%", example("own_router", "data.npz", epochs=25))
-    assert [float(each) < 20 for each in errors] == [True, True]
-
-
-def test_own_images(example, tmp_path):
-    photos = write_folders(tmp_path / "photos", count=10)
-    output = example("own_images", photos, "photos/cat/0.png", epochs=40)
-    assert re.search(r"cat: recall 100%\ndog: recall 100%\n.*0\.png: cat", output)
 
 
 def test_transfer(example, tmp_path):
