@@ -2,12 +2,15 @@
 
 import inspect
 import re
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
+
+import keras
+from sphinx.util.inspect import stringify_signature
 
 import keras_capsules as kc
 
-DOCS = Path(__file__).parent
+DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
 LINK = r"\[([^]]+)\]\(([^)#:]+)[^):]*\)"
 LISTINGS = {".py": "python", ".csv": "text", ".txt": "text", ".cff": "yaml", ".toml": "toml"}
@@ -18,14 +21,13 @@ html_theme = "furo"
 html_static_path, html_css_files = ["site"], ["style.css"]
 html_copy_source = html_show_copyright = False
 suppress_warnings = ["toc.not_included"]  # the linked files are not in the sidebar
-smartquotes = False  # it would turn the two hyphens of a flag into a dash
 toc_object_entries_show_parents = "hide"
 
 myst_heading_anchors = 4
 nb_execution_mode = "off"  # the tests run the notebooks
 
 default_role = "literal"
-add_module_names = autodoc_inherit_docstrings = False
+autodoc_inherit_docstrings = False
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
@@ -39,8 +41,9 @@ def with_linked_files(paths):
         found.add(page := paths.pop())
         links = re.findall(LINK, page.read_text("utf-8")) if page.suffix not in LISTINGS else ()
         targets = {(page.parent / target).resolve() for _, target in links}
-        paths |= {each for each in targets - found if each.suffix in source_suffix}
-        paths = {each for each in paths if each.is_file()}
+        paths |= {
+            each for each in targets - found if each.suffix in source_suffix and each.exists()
+        }
     return found
 
 
@@ -77,6 +80,9 @@ def prepare_page(app, name, source):
         text += "".join(navigation(text))
     elif name.startswith("docs/reference/"):
         text = re.sub(r"^- `kc\.([\w.]+)`$", entry, text, flags=re.M)
+    if path.suffix == ".md":  # a folder has no page, so its name stays text
+        folder = (ROOT / path).parent
+        text = re.sub(LINK, lambda link: link[1] if (folder / link[2]).is_dir() else link[0], text)
     source[0] = text
 
 
@@ -87,9 +93,10 @@ def prepare_docstring(app, what, name, obj, options, lines):
 
 def constructor_signature(app, what, name, obj, options, signature, result):
     """Sphinx would show the bare `__new__` of a Keras layer, and all that pydantic checks."""
-    if what == "class" and hasattr(obj, "model_fields"):
-        return "(**fields)", None
-    return None
+    if what == "class" and issubclass(obj, keras.Layer):
+        found = inspect.signature(partial(obj.__init__, None))
+        return stringify_signature(found, show_annotation=False, show_return_annotation=False), None
+    return ("(**fields)", None) if what == "class" and hasattr(obj, "model_fields") else None
 
 
 def setup(app):

@@ -24,7 +24,9 @@ def own_members(cls):
     for name in vars(cls):
         member, inherited = getattr(cls, name), any(hasattr(each, name) for each in cls.__bases__)
         if inspect.isroutine(member) or isinstance(member, property):
-            if not (name.startswith("_") or inherited or ":meta private:" in (member.__doc__ or "")):
+            if not (
+                name.startswith("_") or inherited or ":meta private:" in (member.__doc__ or "")
+            ):
                 yield name, member
 
 
@@ -49,8 +51,8 @@ def gaps(named):
         return
     if dataclasses.is_dataclass(named) or issubclass(named, tuple) or hasattr(named, "model_dump"):
         yield from undescribed_fields(named)
-    elif inspect.isfunction(named.__init__) and not issubclass(named, Exception):
-        yield from undescribed_arguments(named.__init__, doc + str(named.__init__.__doc__))
+    elif "__init__" in vars(named):
+        yield from undescribed_arguments(named.__init__, doc)
     for key, member in own_members(named):
         if not member.__doc__:
             yield f"a docstring for {key}"

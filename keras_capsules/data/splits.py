@@ -197,6 +197,7 @@ class Data:
 
     @property
     def survey(self) -> Survey:
+        """:meta private:"""
         return Survey(max(self.image_shape[:2]), self.image_shape[2])
 
     @property

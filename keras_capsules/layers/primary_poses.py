@@ -83,7 +83,10 @@ class PrimaryPoses(KernelLayer):
 
     @property
     def kernel(self) -> Tensor:
-        """Both kernels, for one convolution."""
+        """Both kernels, for one convolution.
+
+        :meta private:
+        """
         return keras.ops.concatenate([self.pose_kernel, self.activation_kernel], axis=-1)
 
     def call(self, inputs: Tensor, training: bool = False) -> list[Tensor]:
