@@ -22,12 +22,13 @@ PUBLIC = dict(public_names())
 def own_members(cls):
     """Methods and properties, but for those that a base class describes or the reference hides."""
     for name in vars(cls):
-        member, inherited = getattr(cls, name), any(hasattr(each, name) for each in cls.__bases__)
-        if inspect.isroutine(member) or isinstance(member, property):
-            if not (
-                name.startswith("_") or inherited or ":meta private:" in (member.__doc__ or "")
-            ):
-                yield name, member
+        member = getattr(cls, name)
+        hidden = name.startswith("_") or ":meta private:" in (member.__doc__ or "")
+        inherited = any(hasattr(each, name) for each in cls.__bases__)
+        if (inspect.isroutine(member) or isinstance(member, property)) and not (
+            hidden or inherited
+        ):
+            yield name, member
 
 
 def undescribed_arguments(function, doc):
