@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from keras_capsules import ops
-from keras_capsules.analysis.running import in_batches, takes_a_run
+from keras_capsules.analysis.running import in_batches, outputs_of, takes_a_run
 from keras_capsules.layers import DepthwiseCapsule, PrimaryCapsule, PrimaryPoses
 from keras_capsules.models.views import find_layer, view
 
@@ -42,7 +42,7 @@ def layer_outputs(model: keras.Model, images: np.ndarray, *names: str) -> list[n
     [(2, 10, 16)]
     """
     tapped = view(model, names)
-    outputs = in_batches(lambda batch: tapped(batch, training=False), images)
+    outputs = in_batches(outputs_of(tapped, len(images)), images)
     return [outputs[name] for name in names]
 
 
@@ -220,7 +220,7 @@ def _required_routing(model: keras.Model) -> Any:
 
 def _measured(model: keras.Model, images: np.ndarray, children: Any, measure: Callable) -> Any:
     """A function of the capsules at one place in the model's graph."""
-    tapped = keras.Model(model.input, children)
+    tapped = outputs_of(keras.Model(model.input, children), len(images))
     return in_batches(lambda batch: measure(tapped(batch)), images)
 
 

@@ -37,3 +37,11 @@ def in_batches(function: Callable, values: Any) -> Any:
     """Apply a function of tensors a few rows at a time, and join its results as arrays."""
     convert = keras.ops.convert_to_tensor
     return inference.in_batches(lambda rows: function(convert(rows)), values, most=BATCH_SIZE)
+
+
+def outputs_of(model: keras.Model, count: int) -> Callable:
+    """The model as a function of tensors. Tracing it pays only for more than one batch."""
+    if count <= BATCH_SIZE:
+        return functools.partial(model, training=False)
+    convert = keras.ops.convert_to_tensor
+    return lambda batch: keras.tree.map_structure(convert, model.predict_on_batch(batch))

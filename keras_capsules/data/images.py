@@ -26,6 +26,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 MAX_PIXELS = 170_000_000
 MAX_SIDE = 1024
 DEFAULT_SIDE = 64
+TINY_BYTES = 4096
 ROUND_UP = 0.501
 """Rounds a side that ends in a half the same way in float32, which exports use."""
 PADDING = 128
@@ -101,7 +102,14 @@ def on_threads(function: Callable[[Any], Result], files: Sequence[ImageFile]) ->
     """A function of each file in turn, with only a few results waiting at a time."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         for start in range(0, len(files), 256):
-            yield from pool.map(function, files[start : start + 256])
+            some = files[start : start + 256]
+            yield from (map if all(map(_is_tiny, some)) else pool.map)(function, some)
+
+
+def _is_tiny(file: ImageFile) -> bool:
+    """The work on such a file is mostly Python's, for which threads only wait on each other."""
+    path = Path(file) if isinstance(file, str | os.PathLike) else None
+    return path is not None and path.is_file() and path.stat().st_size < TINY_BYTES
 
 
 def decode_images(

@@ -1,8 +1,10 @@
 """Finding one written character in a photo, and setting it as MNIST sets its digits."""
 
+import functools
+
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageFilter
+from scipy import ndimage
 
 BOX = 20 / 28
 """The share of the frame that the ink's longer side takes."""
@@ -52,21 +54,26 @@ def _centre(ink: np.ndarray) -> np.ndarray:
 
 def _ink(pixels: np.ndarray) -> np.ndarray:
     """From 0 for paper to 1. The paper is a smooth surface, because light is seldom even."""
-    y, x = np.indices(pixels.shape, "float32") / max(pixels.shape)
-    terms = np.stack([x**i * y**j for i in range(4) for j in range(4 - i)], axis=-1)
-    step = max(max(pixels.shape) // 64, 1)
-    difference = pixels - np.median(pixels)
+    terms, step = _cubic_terms(pixels.shape), max(max(pixels.shape) // 64, 1)
+    some_terms, some = terms[::step, ::step].reshape(-1, 10), pixels[::step, ::step].ravel()
+    apart = np.abs(some - np.median(pixels))
     for _ in range(4):
-        apart = np.abs(difference[::step, ::step])
-        paper = apart <= np.quantile(apart, 0.7)
-        fit = np.linalg.lstsq(terms[::step, ::step][paper], pixels[::step, ::step][paper])[0]
-        difference = pixels - terms @ fit
-    ink = difference * np.sign(np.sum(difference**3))
-    smooth = _neighbours(ink).mean(axis=0) if step > 1 else ink  # of a sensor's noise
+        paper = apart <= np.sort(apart)[int(0.7 * (len(apart) - 1))]
+        fit = np.linalg.lstsq(some_terms[paper], some[paper])[0]
+        apart = np.abs(some - some_terms @ fit)
+    difference = pixels - terms @ fit
+    ink = difference * np.sign(np.sum(difference * difference * difference))
+    smooth = ndimage.uniform_filter(ink, 3) if step > 1 else ink  # of a sensor's noise
     if smooth.max() < 1:
         return np.zeros_like(ink)
     strong = smooth > THRESHOLD * smooth.max()
     return (ink / np.quantile(ink[strong], 0.7)).clip(0, 1) * strong
+
+
+@functools.lru_cache(1)
+def _cubic_terms(shape: tuple[int, ...]) -> np.ndarray:
+    y, x = np.indices(shape, "float32") / max(shape)
+    return np.stack([x**i * y**j for i in range(4) for j in range(4 - i)], axis=-1)
 
 
 def _character(ink: np.ndarray) -> np.ndarray:
@@ -75,9 +82,7 @@ def _character(ink: np.ndarray) -> np.ndarray:
     rows, columns = (np.arange(side) // cell for side in ink.shape)
     mass = np.zeros((rows[-1] + 1, columns[-1] + 1))
     np.add.at(mass, np.ix_(rows, columns), ink)
-    patches = np.arange(1, mass.size + 1).reshape(mass.shape) * (mass > 0)
-    while ((spread := _neighbours(patches).max(axis=0) * (mass > 0)) != patches).any():
-        patches = spread
+    patches, _ = ndimage.label(mass, np.ones((3, 3)))
     weights = np.bincount(patches.ravel(), mass.ravel())
     return ink * (weights >= weights.max() / 10)[patches][np.ix_(rows, columns)]
 
@@ -91,8 +96,3 @@ def _widened(glyph: Image.Image) -> Image.Image:
     for _ in range(radius):
         glyph = glyph.filter(ImageFilter.MaxFilter(3))
     return glyph
-
-
-def _neighbours(values: np.ndarray) -> np.ndarray:
-    """Each value and the eight around it, along a new first axis."""
-    return np.concatenate(sliding_window_view(np.pad(values, 1, "edge"), values.shape))

@@ -86,7 +86,8 @@ class RoutedLayer(KernelLayer):
 
     def votes_and_activations(self, inputs: Sequence[Tensor]) -> tuple[ops.Votes, Tensor]:
         """What the router is given."""
-        poses, activations = map(ops.at_least_float32, inputs)
+        wide = "float64" if self.compute_dtype == "float64" else "float32"
+        poses, activations = (keras.ops.cast(keras.ops.convert_to_tensor(x), wide) for x in inputs)
         check_built_for(self.name, self.shapes, [poses, activations])
         _, height, width, types, dim = poses.shape
         poses = self.windows.gather(keras.ops.reshape(poses, (-1, height, width, types * dim)))

@@ -121,7 +121,7 @@ def voting_terms(
     (True, 14.4)
     """
     # With one long row for each of a capsule's numbers, the short sums along it vectorise.
-    _, count, dim = ops.shape(children)
+    _, count, dim = ops.shape(children := ops.convert_to_tensor(children))
     rows = lognormal_moments(ops.reshape(ops.transpose(children), (dim, -1)), epsilon, moments, 0)
     child = Moments(*(ops.transpose(ops.reshape(each, (count, -1))) for each in rows))
     parent = lognormal_moments(parents, epsilon, moments)

@@ -24,7 +24,7 @@ def errors_table(rows: Sequence[Row]) -> str:
         time = f"{statistics.mean(seconds):,.0f}" if seconds else ""
         errors = (Result.of(runs, split) for split in titles)
         lines.append([_escaped(label), *errors, len(runs), f"{int(runs[0]['parameters']):,}", time])
-    counts = " and ".join(f"{Result.of(rows, split).images:,}" for split in titles)
+    counts = " and ".join({f"{Result.of(rows, split).images:,}": None for split in titles})
     return (
         markdown(["model", *titles.values(), "seeds", "parameters", "seconds a run"], lines)
         + f"\nEach error is the mean ± the standard deviation over seeds, on {counts} images.\n"

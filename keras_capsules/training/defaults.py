@@ -36,10 +36,10 @@ def default_model(data: Data | Source, options: Mapping[str, Any]) -> str:
 def alternative(config: Config, data: Data) -> str:
     """Words on the other model that a user's own images could have."""
     if config.model == "entropy_photo":
-        return "on a pretrained backbone; --model entropy_compact trains from scratch"
+        return "on a pretrained backbone; the model entropy_compact trains from scratch"
     own = not data.published and data.image_shape[2] in (1, 3)
     if config.model == "entropy_compact" and own and not config.model_options.get("backbone"):
-        return "from scratch; --model entropy_photo starts from a pretrained backbone"
+        return "from scratch; the model entropy_photo starts from a pretrained backbone"
     return ""
 
 

@@ -40,7 +40,7 @@ def runs_left(
 
 
 def run_cell(cell: Cell, seed: int, budget: str, runs: Path, out: Path, data: Path | None) -> None:
-    """Train or resume in a folder of `runs`, and add the row. `data` is holds `.npz` files."""
+    """Train or resume in a folder of `runs`, and add the row. `data` holds `.npz` files."""
 
     def measure(run: Run) -> Row:
         report, turned = run.evaluate(), rotation.is_on_curve(cell, seed)
