@@ -7,11 +7,17 @@ from keras_capsules.data.images import PADDING, ROUND_UP, ZOOM, Framing
 
 
 def framed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
-    """Bring a batch of any size to this one. A batch that has it already does not change."""
+    """Bring a batch of any size to this one. A batch that has it already is passed on."""
     import tensorflow as tf
 
-    images, channels = tf.cast(images, tf.float32), images.shape[3]
-    shape = tf.shape(images)
+    images, wanted = tf.cast(images, tf.float32), (-1, height, width, images.shape[3])
+    fits = tf.equal(tf.shape(images)[1], height) & tf.equal(tf.shape(images)[2], width)
+    either = tf.cond(fits, lambda: images, lambda: _resized(tf, images, height, width, framing))
+    return tf.reshape(either, wanted)
+
+
+def _resized(tf: Any, images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
+    shape, channels = tf.shape(images), images.shape[3]
     rows, columns = tf.cast(shape[1], tf.float32), tf.cast(shape[2], tf.float32)
     kept = float(height), float(width)
     if proportional := framing in ZOOM:
@@ -30,16 +36,6 @@ def framed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
     # Bicubic weights overshoot at edges, where Pillow clips.
     low, high = tf.minimum(tf.reduce_min(images), 0), tf.maximum(tf.reduce_max(images), 255)
     return tf.minimum(tf.maximum(x, low), high)
-
-
-def framed_if_needed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
-    """The same, with a branch that spares a batch of the right size the work."""
-    import tensorflow as tf
-
-    images, wanted = tf.cast(images, tf.float32), (-1, height, width, images.shape[3])
-    fits = tf.equal(tf.shape(images)[1], height) & tf.equal(tf.shape(images)[2], width)
-    either = tf.cond(fits, lambda: images, lambda: framed(images, height, width, framing))
-    return tf.reshape(either, wanted)
 
 
 def _weights(tf: Any, old: Tensor, kept: Tensor, new: int, cubic: bool) -> Tensor:

@@ -10,7 +10,6 @@ from typing import Any
 
 from keras_capsules.runs.formats import savedmodel
 from keras_capsules.runs.formats.served import Predict, Served
-from keras_capsules.runs.resizing import framed
 
 IN_INT8 = ("CONV_2D", "FULLY_CONNECTED")
 
@@ -18,7 +17,6 @@ IN_INT8 = ("CONV_2D", "FULLY_CONNECTED")
 def write(served: Served, path: Path) -> None:
     import tensorflow as tf
 
-    served = served._replace(frame=framed)  # its fast kernels fail behind a branch on the size
     savedmodel.write(served, source := path.with_name("savedmodel"))
     converter = tf.lite.TFLiteConverter.from_saved_model(str(source), ["serving_default"])
     content = converter.convert()
@@ -44,7 +42,9 @@ def _in_int8(served: Served, converter: Any, content: bytes) -> bytes:
         yield from ({"images": batch} for batch in served.calibration)
 
     chosen = served.in_int8
-    names = (each["name"] for each in Interpreter(model_content=content).get_tensor_details())
+    floats = Interpreter(model_content=content)
+    names = {each["name"] for each in floats.get_tensor_details()}
+    names -= {each["name"] for each in floats.get_output_details()}  # it has no layer's name
     options = tf.lite.experimental.QuantizationDebugOptions(
         denylisted_ops=[
             each for each in vars(BuiltinOperator) if each.isupper() and each not in IN_INT8

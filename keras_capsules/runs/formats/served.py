@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_capsules.data.images import Framing
 from keras_capsules.layers import PrimaryCapsule, PrimaryPoses
-from keras_capsules.runs.resizing import framed_if_needed
+from keras_capsules.runs.resizing import framed
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
@@ -37,13 +37,12 @@ class Served(NamedTuple):
     """Takes the model's place for large batches."""
     calibration: Sequence[np.ndarray] = ()
     """With batches of images here, the file is in int8, at the ranges that they give."""
-    frame: Callable[..., Any] = framed_if_needed
 
     def serve(self, images: Any) -> dict[str, Any]:
         import tensorflow as tf
 
         height, width = self.model.input_shape[1:3]
-        x = self.frame(images, height, width, self.framing)
+        x = framed(images, height, width, self.framing)
         if (twin := self.twin) is None:
             return {"scores": self.model(x, training=False)}
         branches = (lambda model=each: model(x, training=False) for each in (twin, self.model))
