@@ -24,7 +24,7 @@ class Form(NamedTuple):
 Engine = Literal["onednn", "xla", "eigen"]
 """Whose kernels run. Eigen's are those that TensorFlow has without oneDNN."""
 
-DIRECT_COST = {"onednn": (1, 1.2), "xla": (1, 2), "eigen": (0.5, 0.5)}
+DIRECT_COST = {"onednn": (0.65, 0.95), "xla": (1, 2), "eigen": (0.5, 0.5)}
 """A direct convolution's multiply-add in those of a matrix product: in inference, in training."""
 
 
