@@ -4,7 +4,6 @@ import functools
 
 import keras
 import numpy as np
-from turns import work
 
 import keras_capsules as kc
 from keras_capsules.acceleration.backbone import with_fast_backbone
@@ -15,7 +14,7 @@ from keras_capsules.models.views import view
 RANDOM = np.random.default_rng(0)
 
 
-def calls_for(name, batch, mode, precisions):
+def calls_for(name, batch, mode, *_):
     keras.backend.clear_session()
     suffix = "" if has_onednn() else " without oneDNN"
     default = f"ours {'bfloat16' if has_bfloat16() else 'float32'}{suffix}"
@@ -43,4 +42,6 @@ def calls_for(name, batch, mode, precisions):
 
 
 if __name__ == "__main__":
+    from turns import work  # as a script, so that `benchmarks` makes no setting of its own
+
     work(calls_for)

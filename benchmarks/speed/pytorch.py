@@ -57,7 +57,7 @@ def table():
             rows[model, batch] += [pair, f"**{cell(rates, 'ours bfloat16', 'best')}**"]
             for ours in "ours float32", "ours float32 without oneDNN":
                 rows[model, batch].append(cell(rates, ours, "PyTorch float32"))
-    columns = ("ours / PyTorch", "bfloat16", "float32", "no oneDNN")
+    columns = ("ours / PyTorch", "best", "float32", "no oneDNN")
     header = ["model", "batch", *(f"{mode}: {each}" for mode in MODES for each in columns)]
     return markdown(header, [[f"`{key[0]}`", key[1], *cells] for key, cells in rows.items()])
 

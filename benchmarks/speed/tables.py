@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from benchmarks.accuracy.runs import accuracy_runs
 from benchmarks.measure import RESULTS
 from keras_capsules.studies import read_rows
 from keras_capsules.studies.tables import markdown
@@ -10,62 +9,23 @@ from keras_capsules.studies.tables import markdown
 MODES = ("train", "infer")
 
 
-def timings(column="seconds"):
+def timings():
     """`[subject, size][batch, mode, variant]`. A later row replaces an earlier one."""
     found = defaultdict(dict)
     for row in read_rows(RESULTS / "speed.csv"):
-        if row[column]:
-            case = int(row["batch"]), row["mode"], row["variant"]
-            found[row["subject"], row["size"]][case] = float(row[column])
+        case = int(row["batch"]), row["mode"], row["variant"]
+        found[row["subject"], row["size"]][case] = float(row["seconds"])
     return found
 
 
-def models(**options):
-    return {key: each for key, each in timings(**options).items() if key[1] and "+" not in key[0]}
-
-
-def ratio(times, batch, mode, slow, fast):
-    return f"{times[batch, mode, slow] / times[batch, mode, fast]:.2f}x"
-
-
-def model_speed():
-    columns = ("images/s", "ratio", "in float32")
-    header = ["model", "side", *(f"{mode}: {column}" for mode in MODES for column in columns)]
-    rows = []
-    for (name, size), times in models().items():
-        rows.append([f"`{name}`", size])
-        for mode in MODES:
-            rows[-1] += [f"{128 / times[128, mode, 'accelerated']:,.0f}"]
-            rows[-1] += [ratio(times, 128, mode, "literal", v) for v in ("accelerated", "float32")]
-    return markdown(header, rows)
-
-
-def against_plain():
-    cases = [(batch, mode) for mode in MODES for batch in (1, 32, 128)]
+def routers():
+    prefix, found = "ConvCapsule-", timings()
+    times = {name.removeprefix(prefix): each for (name, _), each in found.items() if prefix in name}
     rows = [
-        [f"`{name}`", size, *(ratio(times, *case, "plain", "accelerated") for case in cases)]
-        for (name, size), times in models().items()
+        [mode, *(f"{t[128, mode, 'literal'] / t[128, mode, 'plain']:.1f}x" for t in times.values())]
+        for mode in MODES
     ]
-    return markdown(["model", "side", *(f"{mode} {batch}" for batch, mode in cases)], rows)
-
-
-def memory():
-    rows = [
-        [f"`{name}`", size, *(f"{peaks[128, 'train', v]:,.0f}" for v in ("literal", "accelerated"))]
-        for (name, size), peaks in models(column="peak_mb").items()
-    ]
-    return markdown(["model", "side", "literal, MB", "accelerated, MB"], rows)
-
-
-def layer_speed():
-    rows, peaks = [], timings("peak_mb")
-    for (name, size), times in timings().items():
-        if not size:
-            ours = "accelerated" if (128, "train", "accelerated") in times else "plain"
-            megabytes = (f"{peaks[name, size][128, 'train', v]:,.0f}" for v in ("literal", ours))
-            ratios = (ratio(times, 128, mode, "literal", ours) for mode in MODES)
-            rows.append([f"`{name}`", *ratios, *megabytes])
-    return markdown(["layer", *MODES, "literal, MB", "ours, MB"], rows)
+    return markdown(["router", *(f"`{name}`" for name in times)], rows)
 
 
 def frames_per_second():
@@ -95,12 +55,3 @@ def folder_growth():
         "two epochs in all, s",
     ]
     return markdown(header, [[row[k] for k in keys] for row in read_rows(RESULTS / "folders.csv")])
-
-
-def whole_path():
-    phases, rows = ("pipeline", "scoring", "saving"), []
-    for row in accuracy_runs("mnist"):
-        parts = [float(row[f"{phase}_seconds"]) for phase in phases]
-        share = f"{sum(parts) / float(row['seconds']):.1%}"
-        rows.append([f"`{row['arguments']}`", row["seconds"], *(f"{s:.1f}" for s in parts), share])
-    return markdown(["`keras-capsules train`", "start to exit, s", *phases, "their share"], rows)

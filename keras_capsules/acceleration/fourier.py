@@ -17,6 +17,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import keras
 import numpy as np
 from keras import ops
 
@@ -65,11 +66,12 @@ def fourier_conv(
     x = ops.reshape(ops.transpose(x, (1, 3, 0, 2, 4)), (rows.size, -1))
     x = ops.matmul(across, ops.reshape(ops.matmul(down, x), (pairs, 2 * columns.size, -1)))
 
-    w = _fit(kernel, 0, [(0, axis.taps * axis.stride) for axis in (rows, columns)])
-    w = ops.reshape(w, (rows.taps, rows.stride, columns.taps, -1))
-    # A batch of one: oneDNN's plain product is slow on long rows whose length is a power of two.
-    w = ops.reshape(ops.transpose(w, (0, 2, 1, 3)), (1, rows.taps * columns.taps, -1))
-    w = ops.reshape(ops.matmul(of_kernel[None], w), (products, depth, filters))
+    with keras.name_scope("of_kernel"):
+        w = _fit(kernel, 0, [(0, axis.taps * axis.stride) for axis in (rows, columns)])
+        w = ops.reshape(w, (rows.taps, rows.stride, columns.taps, -1))
+        # A batch of one: oneDNN's plain product is slow on rows whose length is a power of two.
+        w = ops.reshape(ops.transpose(w, (0, 2, 1, 3)), (1, rows.taps * columns.taps, -1))
+        w = ops.reshape(ops.matmul(of_kernel[None], w), (products, depth, filters))
 
     y = ops.matmul(ops.reshape(x, (products, -1, depth)), w)
     y = ops.matmul(back_across, ops.reshape(y, (pairs, products // pairs, -1)))

@@ -118,6 +118,15 @@ def test_int8_is_small_and_reports_the_error_of_the_file(format, few_digits, tmp
     assert 1e-5 < np.abs(scores - run.predict(images).scores).mean() < 0.005
 
 
+def test_int8_rounds_a_dense_layer_that_ends_the_model(few_digits, tmp_path):
+    layers = keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(10)
+    model = keras.Sequential([keras.Input((28, 28, 1)), *layers])
+    served = export.to_serve(model, None, "float32")
+    served = served._replace(calibration=[few_digits.train.images.astype("float32")])
+    export.FORMATS["litert"].write(served, tmp_path / "small")
+    assert (tmp_path / "small").stat().st_size < 4 * model.count_params()
+
+
 def test_int8_is_refused_if_it_loses_too_much(run, command, tmp_path, monkeypatch):
     blind = export.FORMATS["onnx"]._replace(load=lambda _: lambda x: np.ones((len(x), 10)) / 10)
     monkeypatch.setitem(export.FORMATS, "onnx", blind)
