@@ -9,6 +9,7 @@ from keras import layers, ops
 
 from keras_capsules._graphs import replay
 from keras_capsules._types import Tensor
+from keras_capsules.acceleration.compiling import HAS_XLA
 from keras_capsules.hardware import gpu_names, has_bfloat16
 
 
@@ -30,7 +31,7 @@ def _normalize() -> Callable[..., Tensor]:
         wide = (ops.cast(each, "float32") for each in (x, gamma, beta))
         return ops.cast(ops.layer_normalization(*wide, epsilon=epsilon), x.dtype)
 
-    return tf.function(normalize, jit_compile=True, autograph=False)
+    return tf.function(normalize, jit_compile=HAS_XLA, autograph=False)
 
 
 def with_fast_backbone(model: keras.Model, name: str) -> keras.Model:
@@ -52,5 +53,5 @@ def with_fast_backbone(model: keras.Model, name: str) -> keras.Model:
         return layer(*args, **kwargs)
 
     fast = keras.Model(*replay(model, call), name=model.name)
-    fast.jit_compile = not has_bfloat16()
+    fast.jit_compile = HAS_XLA and not has_bfloat16()
     return fast

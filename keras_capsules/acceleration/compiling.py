@@ -13,6 +13,9 @@ import keras
 from keras_capsules._types import Tensor
 from keras_capsules.acceleration.wrappers import Wrapper
 
+HAS_XLA = sys.platform == "linux"
+"""It is untried on the other systems' builds of TensorFlow."""
+
 SMALLEST_BATCH = {False: 24, True: 8}
 """On fewer images XLA is no faster than the plain model, in inference and in training."""
 
@@ -32,7 +35,7 @@ SUITED = {
 def can_compile(model: keras.Model) -> bool:
     """Whether a twin takes images of one size, and its every step is known to suit XLA."""
     return (
-        sys.platform == "linux"
+        HAS_XLA
         and all(len(each.shape) == 4 and None not in each.shape[1:] for each in model.inputs)
         and all(map(_suits, model.operations))
     )
@@ -75,11 +78,24 @@ def compiled_call(fast: Callable[..., Tensor], plain: keras.Model) -> Callable[.
         if tf.__internal__.get_enclosing_xla_context():  # nested, it would compile in every step
             return fast(inputs, training)
         # A new function for each trace, which sees layers that have been frozen since the last.
-        compiled = tf.function(fast, jit_compile=True, autograph=False)
+        jit = tf.function(jit_compile=True, autograph=False)
+        compiled = jit(lambda: _logits_beside(fast(inputs, training)))
         if first.shape[0] is None and not training:
             large = tf.shape(first)[0] >= smallest
-            return tf.cond(large, lambda: compiled(inputs, training), as_it_is)
+            return _logits_within(*tf.cond(large, compiled, lambda: _logits_beside(as_it_is())))
         large = first.shape[0] is None or first.shape[0] >= smallest
-        return compiled(inputs, training) if large else as_it_is()
+        return _logits_within(*compiled()) if large else as_it_is()
 
     return call
+
+
+def _logits_beside(outputs: Any) -> tuple[Any, dict[int, Tensor]]:
+    """Keras pins a softmax's logits to its output. Without them, a loss clips its gradient."""
+    pinned = (getattr(each, "_keras_logits", None) for each in keras.tree.flatten(outputs))
+    return outputs, {number: each for number, each in enumerate(pinned) if each is not None}
+
+
+def _logits_within(outputs: Any, logits: dict[int, Tensor]) -> Any:
+    for number, each in logits.items():
+        keras.tree.flatten(outputs)[number]._keras_logits = each
+    return outputs

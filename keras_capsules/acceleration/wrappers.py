@@ -97,9 +97,10 @@ class FastConvolution(Wrapper):
 
     def form_for(self, batch: int, input_shape: Shape, training: bool = False) -> Form:
         """The cheapest form for a batch of that size."""
-        layer, shapes = self.layer, (tuple(input_shape), tuple(self.layer.kernel.shape))
+        layer = self.layer
+        window = tuple(layer.kernel.shape), layer.strides, layer.padding
         plan = self.bfloat16, self.engine, training
-        return cheapest_form(batch, *shapes, layer.strides, layer.padding, *plan)
+        return cheapest_form(batch, tuple(input_shape), *window, *plan)
 
     def _convolved(self, inputs: Tensor, training: bool) -> Tensor:
         form_for = functools.partial(

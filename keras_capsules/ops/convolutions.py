@@ -97,10 +97,9 @@ def transposed_parents(
     landing = np.add.outer(np.arange(dim) * stride, np.arange(taps)).ravel() - before
     overlap_add = np.equal.outer(landing, np.arange(dim * stride)).astype("float32")
 
-    columns = ops.reshape(
-        ops.reshape(ops.transpose(children), (dim, -1)) - offset, (dim, count, -1)
-    )
-    products = ops.matmul(ops.reshape(kernel, (taps * parents, count)), columns)
+    centred = ops.reshape(ops.transpose(children), (dim, -1)) - offset
+    weights = ops.reshape(kernel, (taps * parents, count))
+    products = ops.matmul(weights, ops.reshape(centred, (dim, count, -1)))
     products = ops.transpose(ops.reshape(products, (dim * taps, parents, -1)))
     outputs = ops.matmul(products, ops.cast(overlap_add, products.dtype))
     return outputs + ops.reshape(bias, (parents, 1))

@@ -66,6 +66,17 @@ def test_steps_are_the_models_also_after_a_layer_is_frozen(jit_compile, rng):
     assert_close(ends[1], ends[0], 1e-4)
 
 
+def test_the_loss_of_a_confident_mistake_is_not_clipped(rng):
+    stem = small()
+    scores = layers.Dense(2, "softmax", bias_initializer=keras.initializers.Constant([40, 0]))
+    fast = kc.accelerate(keras.Sequential([keras.Input((8, 8, 1)), *stem.layers, scores]))
+    fast.compile(keras.optimizers.SGD(1e-9), "sparse_categorical_crossentropy")
+    x, y = rng.normal(size=(50, 8, 8, 1)).astype("float32"), np.ones(50)
+    assert uses_xla(fast, 32)
+    assert fast.train_on_batch(x, y) > 30
+    assert fast.evaluate(x, y, batch_size=32, verbose=0) > 30
+
+
 @pytest.mark.parametrize(
     "layer",
     [
