@@ -19,7 +19,7 @@ CASES = [
     ("entropy_capsnet", 128, "train"),
     ("capsnet", 32, "infer"),
     ("capsnet", 128, "train"),
-    ("efficient_capsnet", 128, "infer"),
+    ("efficient_capsnet", 32, "infer"),
     ("dinov2", 16, "infer"),
 ]
 KINDS = {

@@ -38,7 +38,7 @@ def accelerate(model: keras.Model, bfloat16: bool = True) -> keras.Model:
     Args:
         model: A Functional model, or a Sequential one that starts with `keras.Input`.
         bfloat16: Lets convolutions round to bfloat16, if the processor has it. With `False` the
-            twin differs from the model by float32 rounding alone.
+            twin's predictions differ from the model's by float32 rounding alone.
 
     Returns:
         A model with the same inputs, outputs and variables.

@@ -118,9 +118,20 @@ def test_int8_is_small_and_reports_the_error_of_the_file(format, few_digits, tmp
     assert 1e-5 < np.abs(scores - run.predict(images).scores).mean() < 0.005
 
 
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+def test_a_softplus_keeps_its_tiny_and_its_large_values(format, tmp_path):
+    steps = layers.Flatten(), layers.Rescaling(1, -40), layers.Activation("softplus")
+    model = keras.Sequential([keras.Input((2, 2, 1)), *steps])
+    kc.export_model(model, tmp_path / "file", format)
+    images = np.array([0, 23, 40, 255], "float32").reshape(1, 2, 2, 1)
+    found = export.FORMATS[format].load(tmp_path / "file")(images)
+    np.testing.assert_allclose(found[0], np.logaddexp(0, [-40, -17, 0, 215]), rtol=1e-4)
+    assert steps[2].activation is keras.activations.softplus
+
+
 def test_int8_rounds_a_dense_layer_that_ends_the_model(few_digits, tmp_path):
-    layers = keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dense(10)
-    model = keras.Sequential([keras.Input((28, 28, 1)), *layers])
+    steps = layers.Rescaling(1 / 255), layers.Flatten(), layers.Dense(10)
+    model = keras.Sequential([keras.Input((28, 28, 1)), *steps])
     served = export.to_serve(model, None, "float32")
     served = served._replace(calibration=[few_digits.train.images.astype("float32")])
     export.FORMATS["litert"].write(served, tmp_path / "small")

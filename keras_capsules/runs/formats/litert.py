@@ -1,5 +1,6 @@
 """LiteRT, which was TensorFlow Lite."""
 
+import contextlib
 import json
 import os
 import warnings
@@ -8,6 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import keras
+
+from keras_capsules._types import Tensor
+from keras_capsules.ops.numerics import log1p
 from keras_capsules.runs.formats import savedmodel
 from keras_capsules.runs.formats.served import Predict, Served
 
@@ -17,7 +22,8 @@ IN_INT8 = ("CONV_2D", "FULLY_CONNECTED")
 def write(served: Served, path: Path) -> None:
     import tensorflow as tf
 
-    savedmodel.write(served, source := path.with_name("savedmodel"))
+    with _exact_softplus(served.model):
+        savedmodel.write(served, source := path.with_name("savedmodel"))
     converter = tf.lite.TFLiteConverter.from_saved_model(str(source), ["serving_default"])
     content = converter.convert()
     path.write_bytes(_in_int8(served, converter, content) if served.calibration else content)
@@ -31,6 +37,22 @@ def load(path: Path) -> Predict:
     interpreter = Interpreter(model_content=path.read_bytes(), num_threads=os.cpu_count())
     runner = interpreter.get_signature_runner()
     return lambda images: runner(images=images)["scores"]
+
+
+@contextlib.contextmanager
+def _exact_softplus(model: keras.Model) -> Iterator[None]:
+    """LiteRT's own is log(1 + exp(x)), which loses the tiny values whose logarithms vote."""
+
+    def softplus(x: Tensor) -> Tensor:
+        return keras.ops.relu(x) + log1p(keras.ops.exp(-keras.ops.abs(x)))
+
+    stock = keras.activations.softplus
+    with contextlib.ExitStack() as stack:
+        for layer in model._flatten_layers():
+            if getattr(layer, "activation", None) is stock:
+                stack.callback(setattr, layer, "activation", stock)
+                layer.activation = softplus
+        yield
 
 
 def _in_int8(served: Served, converter: Any, content: bytes) -> bytes:
