@@ -135,8 +135,8 @@ def _predict(args: Namespace) -> None:
     ):
         print(
             f"{count:,} of {len(found.labels):,} images are unlike the training images: their "
-            f"--familiarity is below {UNFAMILIAR}, as that of about "
-            f"{run.gallery.false_alarms:.0%} of usual ones is.",
+            f"--familiarity is below {UNFAMILIAR}. About {run.gallery.false_alarms:.0%} of "
+            "ordinary images fall that low by chance.",
             file=sys.stderr,
         )
 

@@ -182,6 +182,7 @@ def _run(entry: Entry, seed: int, folder: Path, verbose: bool) -> Row:
         "steps": record.get("last_step"),
         **{f"{name}_images": scored.get(name, {}).get("images") for name in splits},
         "caveat": data.caveat,
+        "warning": " ".join(record.get("warnings", ())),
         **machine(record),
         "split": entry.split,
         "settings": json.dumps(entry.stored_config.plain()),

@@ -2,7 +2,8 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from keras_capsules.studies.results import Result
 from keras_capsules.studies.rows import Row
@@ -10,8 +11,8 @@ from keras_capsules.studies.verdicts import LEVEL, Verdict, by_model, split_titl
 
 
 def table(rows: Sequence[Row], controls: Sequence[str] = ()) -> str:
-    """Each model's errors, the verdict on each pair, and what must be said of the data."""
-    parts = [errors_table(rows), verdicts_table(rows, controls)]
+    """Each model's errors, the verdict on each pair, and what must be said of runs and data."""
+    parts = [errors_table(rows), verdicts_table(rows, controls), *_warnings(rows)]
     parts += [f"{each}\n" for each in dict.fromkeys(row["caveat"] for row in rows) if each]
     return "\n".join(filter(None, parts))
 
@@ -49,6 +50,13 @@ def markdown(header: Sequence[str], rows: Iterable[Iterable]) -> str:
     """A table whose cells are Markdown already."""
     lines = [header, ["---"] * len(header), *rows]
     return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+
+
+def _warnings(rows: Sequence[Row]) -> Iterator[str]:
+    """Beating a model that has learned nothing proves little, so the table names any such model."""
+    for label, runs in by_model(rows).items():
+        for text, count in Counter(filter(None, (run.get("warning") for run in runs))).items():
+            yield f"Warning for {_escaped(label)}, in {count} of {len(runs)} run(s): {text}\n"
 
 
 def _cell(verdict: Verdict) -> str:

@@ -64,6 +64,17 @@ def untrainable(monkeypatch):
     monkeypatch.setattr(Fit, "run", lambda _: pytest.fail("A run was trained."))
 
 
+def test_the_table_names_a_model_that_has_learned_nothing(finished):
+    records = [kc.load_run(finished.path / f"runs/dense/seed-{seed}").record for seed in (0, 1)]
+    warned = [row["warning"] for row in finished.rows[:2]]
+    assert any(warned)  # the labels are noise
+    assert warned == [" ".join(record["warnings"]) for record in records]
+
+    rows = [finished.rows[0] | {"warning": "It is constant."}, finished.rows[1] | {"warning": ""}]
+    assert "\nWarning for dense, in 1 of 2 run(s): It is constant.\n" in studies.table(rows)
+    assert "Warning" not in studies.table(rows[1:])
+
+
 def test_each_run_is_a_row_and_the_table_is_made_from_the_rows(finished):
     rows = studies.read_rows(finished.path / "results.csv")
     assert [(row["model"], row["seed"], row["status"], row["parameters"]) for row in rows] == [
