@@ -78,6 +78,8 @@ def pipeline_seconds(record):
 
 def run(group, arguments, seed, args):
     words = arguments.split()
+    if group == "sample":
+        words.insert(0, "mnist_sample")  # `--resume` starts a run only if it is given the data
     if words[0] in SUFFIXES and not (args.data / words[0]).exists():
         write_cifar10_folders(args.data / "cifar10.npz", args.data / words[0], SUFFIXES[words[0]])
     out = args.runs.resolve() / re.sub(r"\W+", "-", f"{arguments} {seed}").strip("-")
