@@ -1,7 +1,7 @@
 """Time our models against the same ones in PyTorch, in processes that take turns.
 
-python -m venv peers && peers/bin/pip install torch transformers
-python -m benchmarks.speed.pytorch capsnet dinov2 --peers peers/bin/python --out pytorch.csv
+python -m venv ../peers && ../peers/bin/pip install torch transformers
+python -m benchmarks.speed.pytorch capsnet dinov2 --peers ../peers/bin/python --out pytorch.csv
 
 Without `--peers`, it times only the twin against the plain model.
 """
@@ -52,12 +52,11 @@ def table():
     for (model, batch, mode), rates in found.items():
         if "PyTorch float32" in rates:
             rates["best"] = max(rates["PyTorch float32"], rates["PyTorch bfloat16"])
-            pair = f"{rates['ours bfloat16']:,.0f} / {rates['best']:,.0f}"
-            rows[model, batch] += [""] * 4 * (mode == "infer" and not rows[model, batch])
-            rows[model, batch] += [pair, f"**{cell(rates, 'ours bfloat16', 'best')}**"]
+            rows[model, batch] += [""] * 3 * (mode == "infer" and not rows[model, batch])
+            rows[model, batch].append(f"**{cell(rates, 'ours bfloat16', 'best')}**")
             for ours in "ours float32", "ours float32 without oneDNN":
                 rows[model, batch].append(cell(rates, ours, "PyTorch float32"))
-    columns = ("ours / PyTorch", "best", "float32", "no oneDNN")
+    columns = ("best", "float32", "no oneDNN")
     header = ["model", "batch", *(f"{mode}: {each}" for mode in MODES for each in columns)]
     return markdown(header, [[f"`{key[0]}`", key[1], *cells] for key, cells in rows.items()])
 

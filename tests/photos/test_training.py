@@ -47,7 +47,7 @@ def test_the_command_names_the_other_model(command, photos):
     )
     assert (status, "of 56x56x3" in out) == (0, True)
     first = command("train", photos, "--steps=1")[1].splitlines()[0]
-    assert first.startswith("Training entropy_photo") and "--model entropy_compact" in first
+    assert first.startswith("Training entropy_photo") and "the model entropy_compact" in first
     status, _, error = command("train", photos, "--set=model.width=8")
     assert (status, "give --model entropy_compact" in error) == (1, True)
 

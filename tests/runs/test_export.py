@@ -98,7 +98,7 @@ def test_only_a_model_that_gains_has_a_second_form(tmp_path):
     for accelerate in True, False:
         path = tmp_path / f"{accelerate}.onnx"
         kc.export_model(small_model("entropy_capsnet"), path, accelerate=accelerate)
-        assert (b"then_branch" in path.read_bytes()) == accelerate
+        assert (b"is_large" in path.read_bytes()) == accelerate
 
 
 @pytest.fixture(scope="module")
