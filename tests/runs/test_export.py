@@ -138,6 +138,16 @@ def test_int8_rounds_a_dense_layer_that_ends_the_model(few_digits, tmp_path):
     assert (tmp_path / "small").stat().st_size < 4 * model.count_params()
 
 
+def test_no_processor_can_overflow_on_the_weights_of_an_int8_onnx_file(few_digits, tmp_path):
+    onnx, path = pytest.importorskip("onnx"), tmp_path / "small.onnx"
+    served = export.to_serve(tiny_model((28, 28, 1), 10, layers.Dense(8)), None, "float32")
+    served = served._replace(calibration=[few_digits.train.images.astype("float32")])
+    export.FORMATS["onnx"].write(served, path)
+    arrays = map(onnx.numpy_helper.to_array, onnx.load(path).graph.initializer)
+    largest = max(np.abs(each.astype(int)).max() for each in arrays if each.dtype == np.int8)
+    assert 0 < 2 * 255 * largest < 2**15
+
+
 def test_int8_is_refused_if_it_loses_too_much(run, command, tmp_path, monkeypatch):
     blind = export.FORMATS["onnx"]._replace(load=lambda _: lambda x: np.ones((len(x), 10)) / 10)
     monkeypatch.setitem(export.FORMATS, "onnx", blind)

@@ -107,6 +107,7 @@ def _in_int8(served: Served, proto: Any, scratch: Path) -> Any:
         scratch,
         SimpleNamespace(get_next=lambda: next(batches, None)),
         per_channel=True,
+        reduce_range=True,  # x86 without VNNI adds two products in 16 bits, which 8 would overflow
         activation_type=quantization.QuantType.QUInt8,
         nodes_to_quantize=names,
     )
