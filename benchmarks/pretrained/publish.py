@@ -24,13 +24,14 @@ CLASS_NAMES = {
 }
 
 
-def follows(config, name):
-    """Whether a run has the recipe of that name, in any precision, and that recipe's model."""
-    recipe, ignored = kc.get_recipe(name), {"precision", "model_options"}
+def follows(record, name, control):
+    """Whether a run has the recipe of that name, in any precision, and its model or control."""
+    config, recipe = Config(**record["settings"]), kc.get_recipe(name)
+    model, ignored = name.rpartition("_")[0], {"precision", "model_options"}
+    options = json.loads(json.dumps(recipe.model_options[model]))
+    expected = ("cnn", options | {"stem": model}) if control else (model, options)
     same = config.recipe.model_dump(exclude=ignored) == recipe.model_dump(exclude=ignored)
-    return same and config.model_options == json.loads(
-        json.dumps(recipe.model_options[config.model])
-    )
+    return same and (config.model, config.model_options) == expected
 
 
 def main():
@@ -43,12 +44,16 @@ def main():
     run, data = kc.load_run(args.run), args.name.rpartition("_")[2]
     control = RunFolder(Path(args.control)).read_record()
     for path, record in (args.run, run.record), (args.control, control):
-        if not follows(Config(**record["settings"]), args.name):
-            parser.error(f"{path} was not trained with the recipe {args.name}.")
-    (target := PRETRAINED / args.name).mkdir(parents=True, exist_ok=True)
-    for name in (MODEL, HISTORY):
-        shutil.copyfile(run.path / name, target / name)
-    RunFolder(run.path).read_manifest().part("train").save(target / MANIFEST)
+        if not follows(record, args.name, record is control):
+            parser.error(f"{path} does not have the recipe {args.name}, and the model for it.")
+    for split in ("train", "test"):
+        if len({each["settings"]["data_contents"][split] for each in (run.record, control)}) > 1:
+            parser.error(f"The two runs have different {split} images.")
+    if run.path != (target := PRETRAINED / args.name):
+        target.mkdir(exist_ok=True)
+        for name in (MODEL, HISTORY):
+            shutil.copyfile(run.path / name, target / name)
+        RunFolder(run.path).read_manifest().part("train").save(target / MANIFEST)
     public = {
         "class_names": CLASS_NAMES[data].split(","),
         "settings": run.record["settings"] | {"data": data},
