@@ -1,0 +1,89 @@
+"""The trials on validation data, as tables."""
+
+import statistics
+
+from benchmarks.measure import RESULTS
+from keras_capsules.studies import read_rows
+from keras_capsules.studies.tables import markdown
+
+TOYS = ("4", "6", "7", "8", "9")
+
+DENSE = "model.stem=entropy_compact --model=cnn --recipe=quick_compact"
+UPRIGHT = "augment.scale=0 augment.rotation=0 augment.shear=0"
+
+SHIFTED = f"epochs=6 {UPRIGHT} augment.shift=0.17"
+MIXED = f"{SHIFTED} augment.mixup=0.2"
+SMALLNORB = {
+    "the pretrained model's recipe": f"epochs=6 {UPRIGHT}",
+    "with changes of scale and angle": "epochs=6",
+    "larger shifts": SHIFTED,
+    "larger shifts, `pool`": f"{SHIFTED} model.pool=true",
+    "larger shifts, `pool`, cutmix": f"{SHIFTED} model.pool=true augment.cutmix=1",
+    "larger shifts, mixup": MIXED,
+    "larger shifts, `pool`, mixup": f"{MIXED} model.pool=true",
+    "the same for 18 epochs": f"{MIXED} model.pool=true".replace("epochs=6", "epochs=18"),
+    "a dense head, with larger shifts, `pool` and mixup": (
+        f"{MIXED} model.pool=true model.resize=48 model.standardize=true {DENSE}"
+    ),
+}
+
+NARROW = (
+    f"epochs=6 batch_size=128 augment.flip=true augment.pixel_shift=3 augment.shift=0 {UPRIGHT}"
+)
+CIFAR10 = {
+    "the default stem": NARROW,
+    "`width=64`": f"{NARROW} model.width=64",
+    "`width=64` and `depth=2`, as in the pretrained model": (
+        f"{NARROW} model.width=64 model.depth=2"
+    ),
+    "the default stem, `pool`": f"{NARROW} model.pool=true",
+    "a dense head on the default stem": f"{NARROW} {DENSE} --preset=mnist",
+    "a dense head on the default stem, `pool`": f"{NARROW} model.pool=true {DENSE} --preset=mnist",
+}
+
+CONSTANT = "validation=0.8 epochs=6 --recipe=entropy_voting"
+FALLING = f"{CONSTANT} schedule=cosine warmup=0.02"
+AUGMENTED = f"{FALLING} augment.scale=0.2 augment.shift=0.2 augment.shear=0.2"
+READINGS = {
+    "our readings, at the paper's constant rate": CONSTANT,
+    "our readings": FALLING,
+    "Eq. 10 as printed": f"{FALLING} model.moments=printed",
+    "ε = 0.02": f"{FALLING} model.epsilon=0.02",
+    "centred children": f"{FALLING} model.center=true",
+    "filters of 16, 32, 64 and 128 with kernels of 3, 7, 7 and 7, which also make 604K": (
+        f"{FALLING} model.filters=[16,32,64,128] model.kernels=[3,7,7,7]"
+    ),
+    "a dense head": f"{FALLING} --model=cnn",
+    "augmented, with turns of up to 20° (our reading)": f"{AUGMENTED} augment.rotation=20",
+    "augmented, with turns of up to 20% of a circle": f"{AUGMENTED} augment.rotation=72",
+}
+
+
+def errors(data, settings):
+    """The error of each trial with just those settings, in any order, by its held-out toy."""
+    return {
+        row["instance"]: float(row["validation_error"])
+        for row in read_rows(RESULTS / "search.csv")
+        if (row["data"], {*row["settings"].split()}) == (data, {*settings.split()})
+    }
+
+
+def single(data, trials):
+    rows = ([label, f"{errors(data, settings)['']:.2%}"] for label, settings in trials.items())
+    return markdown(["trial", "validation error"], rows)
+
+
+def cifar10():
+    return single("cifar10", CIFAR10)
+
+
+def readings():
+    return single("mnist", READINGS)
+
+
+def smallnorb():
+    rows = []
+    for label, settings in SMALLNORB.items():
+        each = [*map(errors("smallnorb", settings).__getitem__, TOYS)]
+        rows.append([label, *(f"{error:.1%}" for error in (statistics.mean(each), *each))])
+    return markdown(["trial", "mean", *(f"toy {toy}" for toy in TOYS)], rows)
