@@ -1,15 +1,15 @@
 """Type names shared by the package."""
 
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
-Tensor: TypeAlias = Any
+type Tensor = Any
 """A tensor of the active Keras backend, or a symbolic `KerasTensor`."""
 
-Shape: TypeAlias = tuple[Any, ...]
+type Shape = tuple[Any, ...]
 """A static shape, with `None` for each unknown size."""
 
-ImageShape: TypeAlias = tuple[int, int, int]
+type ImageShape = tuple[int, int, int]
 """Height, width and channels."""
 
-StrPath: TypeAlias = str | PathLike[str]
+type StrPath = str | PathLike[str]

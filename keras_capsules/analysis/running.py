@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 
@@ -12,10 +12,8 @@ from keras_capsules.runs import Run, inference
 BATCH_SIZE = 32
 """Small, because these functions form a routing layer's votes."""
 
-Result = TypeVar("Result")
 
-
-def takes_a_run(function: Callable[..., Result]) -> Callable[..., Result]:
+def takes_a_run[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Let a function of a model and raw pixels also take a `Run`, and what its `predict` takes."""
     signature = inspect.signature(function)
 

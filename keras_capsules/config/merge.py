@@ -40,7 +40,7 @@ class Config(Settings):
         text = json.dumps(self.model_dump(), default=lambda value: type(value).__name__)
         return json.loads(text)
 
-    def change_from(self, saved: "Config") -> str | None:
+    def change_from(self, saved: Config) -> str | None:
         """Words for the first setting that differs, if any does."""
         unknown = {} if saved.layer_options else {"layer_options": ""}
         return _first_difference(saved.plain(), self.plain() | unknown)

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, BinaryIO, Literal, NamedTuple, get_args
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -20,7 +20,6 @@ from keras_capsules.data.ink import centred_ink
 
 ImageFile = StrPath | bytes | BinaryIO | Image.Image
 Framing = Literal["stretch", "pad", "crop", "ink"]
-Result = TypeVar("Result")
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 MAX_PIXELS = 170_000_000
@@ -98,7 +97,9 @@ def own_pixels(file: ImageFile) -> bytes:
         return f"{image.size}".encode() + image.tobytes()
 
 
-def on_threads(function: Callable[[Any], Result], files: Sequence[ImageFile]) -> Iterator[Result]:
+def on_threads[Result](
+    function: Callable[[Any], Result], files: Sequence[ImageFile]
+) -> Iterator[Result]:
     """A function of each file in turn, with only a few results waiting at a time."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         for start in range(0, len(files), 256):

@@ -133,7 +133,7 @@ class Pipeline:
 
         def batch(epoch: Tensor, position: Tensor) -> tuple:
             parts = tf.numpy_function(read, (epoch, position), [each.dtype for each in example])
-            images, labels, seed, draw = map(tf.ensure_shape, parts, shapes)
+            images, labels, seed, draw = map(tf.ensure_shape, parts, shapes, strict=True)
             if not on_jax:
                 images, labels = augmented(images, labels, seed, draw)
             return self._packed(tf, custom(images, seed) if custom else images, labels)

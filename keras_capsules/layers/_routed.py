@@ -82,7 +82,8 @@ class RoutedLayer(KernelLayer):
     def call(self, inputs: Sequence[Tensor], training: bool = False) -> list[Tensor]:
         # Reshaping also drops the logits that Keras pins to a sigmoid, and would take a loss on.
         shapes = self.compute_output_shape([(-1, *self.shapes[0])])
-        return [*map(keras.ops.reshape, self.route(inputs, training)[:2], shapes)]
+        outputs = self.route(inputs, training)[:2]
+        return [keras.ops.reshape(*each) for each in zip(outputs, shapes, strict=True)]
 
     def votes_and_activations(self, inputs: Sequence[Tensor]) -> tuple[ops.Votes, Tensor]:
         """What the router is given."""

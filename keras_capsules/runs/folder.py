@@ -44,7 +44,7 @@ class RunFolder(NamedTuple):
     path: Path
 
     @property
-    def replacement(self) -> "RunFolder":
+    def replacement(self) -> RunFolder:
         return RunFolder(self.path / REPLACEMENT)
 
     def holds_run(self) -> bool:

@@ -22,7 +22,7 @@ class History(NamedTuple):
     manifest: Manifest
     unchecked: list[str]
 
-    def inherited(self) -> "History":
+    def inherited(self) -> History:
         """What a run that starts from this one counts as trained on."""
         trained = self.manifest.part("train", EARLIER).moved(True, EARLIER)
         return self._replace(manifest=trained)

@@ -29,7 +29,7 @@ class Scoring:
         weights = self.plan.trained.get_weights()
         if not all(np.isfinite(each).all() for each in weights):
             raise FloatingPointError
-        if not (self.weights and all(map(np.array_equal, weights, self.weights))):
+        if not (self.weights and all(map(np.array_equal, weights, self.weights, strict=True))):
             self.weights, self.results = weights, {}
 
     def report(self, split: str, temperature: float | None = None) -> Report | None:

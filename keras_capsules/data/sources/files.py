@@ -31,7 +31,7 @@ class Listing(NamedTuple):
     entries: list[Entry]
     notes: Sequence[str] = ()
 
-    def picked(self, classes: Sequence[str] | None) -> "Listing":
+    def picked(self, classes: Sequence[str] | None) -> Listing:
         """Only those classes, and the images that have one of them."""
         if classes is None:
             return self

@@ -142,7 +142,7 @@ def _attend(projected: list[Tensor], tokens: int, heads: int) -> Tensor:
     width = projected[0].shape[-1]
     split = (ops.reshape(each, (-1, tokens, heads, width // heads)) for each in projected)
     orders = (0, 2, 1, 3), (0, 2, 3, 1), (0, 2, 1, 3)
-    queries, keys, values = map(ops.transpose, split, orders)
+    queries, keys, values = (ops.transpose(*each) for each in zip(split, orders, strict=True))
     mixed = ops.matmul(ops.softmax(ops.matmul(queries, keys)), values)
     return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, width))
 

@@ -3,7 +3,6 @@
 import inspect
 import re
 from pathlib import Path
-from typing import TypeAlias
 
 import keras
 from keras import layers
@@ -17,7 +16,7 @@ from keras_capsules.models.blocks import BATCH_NORM_MOMENTUM
 from keras_capsules.models.features import FEATURES
 from keras_capsules.models.transfer import fresh_copy
 
-Backbone: TypeAlias = keras.Layer | str | Path
+type Backbone = keras.Layer | str | Path
 
 BACKBONE_MAPS = 256
 """A child sees one map alone, so a learned projection first mixes a backbone's into this many."""
