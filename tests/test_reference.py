@@ -37,7 +37,7 @@ def undescribed_arguments(function, doc):
 
 
 def undescribed_fields(cls):
-    fields = vars(cls)["__annotations__"].keys()
+    fields = inspect.get_annotations(cls).keys()
     if cls is kc.Recipe:  # its fields stand once, in the manual's table
         return fields - set(re.findall(r"`(\w+)`", (ROOT / "docs/recipes.md").read_text("utf-8")))
     return fields - set(re.findall(r'^    (\w+): .*\n    """', inspect.getsource(cls), re.M))
