@@ -211,7 +211,9 @@ def influence(lengths: np.ndarray, influences: np.ndarray) -> "Figure":
     axes.scatter(x[shown], y[shown], s=6, alpha=0.35, linewidths=0, label="a child capsule")
     slope = x @ y / max(x @ x, 1e-30)
     axes.axline((0, 0), slope=slope, color="C1", label=f"{slope:.2f} × length")
-    title = f"Influence against length (correlation {np.corrcoef(x, y)[0, 1]:.2f})"
+    title = "Influence against length"
+    if np.ptp(x) and np.ptp(y):  # constant values have no correlation
+        title += f" (correlation {np.corrcoef(x, y)[0, 1]:.2f})"
     axes.set(title=title, xlabel="length", ylabel="summed length of its weighted votes")
     axes.legend(frameon=False)
     return figure

@@ -88,3 +88,10 @@ def test_densities_integrate_to_one():
 def test_mistakes_come_most_confident_first():
     scores = np.array([[0.6, 0.4], [0.99, 0.01], [0.1, 0.9]])
     assert analysis.confident_mistakes(scores, np.array([1, 0, 0])).tolist() == [2, 0]
+
+
+def test_children_of_one_length_are_drawn_without_a_correlation():
+    influences = np.array([[0.2, 0.4]])
+    for lengths, ending in ([[0.5, 0.5]], "length"), ([[0.1, 0.5]], "(correlation 1.00)"):
+        (axes,) = kc.analysis.plots.influence(np.array(lengths), influences).axes
+        assert axes.get_title().endswith(ending)
