@@ -17,6 +17,7 @@ from keras_capsules._checks import check_choice, per_axis
 from keras_capsules._types import ImageShape, StrPath
 from keras_capsules.data.cache import DiskImages
 from keras_capsules.data.ink import centred_ink
+from keras_capsules.data.resampling import resized
 
 ImageFile = StrPath | bytes | BinaryIO | Image.Image
 Framing = Literal["stretch", "pad", "crop", "ink"]
@@ -186,7 +187,7 @@ def _framed(image: Image.Image, height: int, width: int, framing: Framing) -> Im
     if framing == "ink":
         return centred_ink(image, height, width)
     if framing == "stretch":
-        return image.resize((width, height), Image.Resampling.BILINEAR)
+        return resized(image, width, height, Image.Resampling.BILINEAR)
     fits, fills = sorted((height / image.height, width / image.width))
     scale = min(fits * ZOOM[framing], fills)
     columns, rows = (max(int(side * scale + ROUND_UP), 1) for side in image.size)
@@ -194,7 +195,7 @@ def _framed(image: Image.Image, height: int, width: int, framing: Framing) -> Im
         image.mode, (width, height), (PADDING,) * 3 if image.mode == "RGB" else PADDING
     )
     # A pretrained backbone makes far more mistakes on small images that are enlarged bilinearly.
-    fitted = image.resize((columns, rows), Image.Resampling.BICUBIC)
+    fitted = resized(image, columns, rows, Image.Resampling.BICUBIC)
     frame.paste(fitted, ((width - columns) // 2, (height - rows) // 2))
     return frame
 

@@ -6,6 +6,8 @@ import numpy as np
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
+from keras_capsules.data.resampling import resized
+
 BOX = 20 / 28
 """The share of the frame that the ink's longer side takes."""
 
@@ -32,7 +34,7 @@ def centred_ink(image: Image.Image, height: int, width: int) -> Image.Image:
     glyph = _widened(glyph.crop(glyph.getbbox()))
     scale = BOX * min(height, width) / max(glyph.size)
     columns, rows = (max(round(side * scale), 1) for side in glyph.size)
-    glyph = glyph.resize((columns, rows), Image.Resampling.LANCZOS)
+    glyph = resized(glyph, columns, rows, Image.Resampling.LANCZOS)
     row, column = _centre(np.asarray(glyph, "float32"))
     frame = Image.new("L", (width, height))
     frame.paste(glyph, (round(width / 2 - column), round(height / 2 - row)))

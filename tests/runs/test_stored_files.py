@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
+from PIL import Image
 
 import keras_capsules as kc
 from keras_capsules.data.sources import choice
@@ -49,6 +51,13 @@ def test_an_unfinished_run_ends_as_it_would_have(format, tmp_path):
     for ours, theirs in zip(run.model.get_weights(), expected, strict=True):
         assert_close(ours, theirs, 2e-3)
     assert run.evaluate(kc.load_data().train).left_out == 4500
+
+
+def test_a_tall_image_has_the_pixels_that_a_run_of_format_1_checks():
+    """That format was written with Pillow 12, which always resized across first."""
+    tall = (np.arange(90 * 30 * 3) ** 2 % 251).astype("uint8").reshape(90, 30, 3)
+    pixels = kc.decode_image(Image.fromarray(tall), (24, 24, 3))
+    assert zlib.crc32(pixels.astype("uint8").tobytes()) == 0xF9C15905
 
 
 @pytest.fixture
