@@ -4,6 +4,7 @@ from typing import Any
 
 from keras_capsules._types import Tensor
 from keras_capsules.data.images import PADDING, ROUND_UP, ZOOM, Framing
+from keras_capsules.data.pixels import DIM
 
 
 def framed(images: Tensor, height: int, width: int, framing: Framing) -> Tensor:
@@ -29,13 +30,22 @@ def _resized(tf: Any, images: Tensor, height: int, width: int, framing: Framing)
         _weights(tf, columns, kept[1], width, proportional),
     )
 
-    x = tf.reshape(tf.transpose(images - PADDING, (0, 3, 1, 2)), (-1, shape[2])) @ across
-    x = tf.transpose(tf.reshape(x, (-1, shape[1], width)), (0, 2, 1))
-    x = tf.reshape(tf.reshape(x, (-1, shape[1])) @ down, (-1, channels, width, height))
-    x = tf.transpose(x, (0, 3, 2, 1)) + PADDING
-    # Bicubic weights overshoot at edges, where Pillow clips.
-    low, high = tf.minimum(tf.reduce_min(images), 0), tf.maximum(tf.reduce_max(images), 255)
-    return tf.minimum(tf.maximum(x, low), high)
+    pixels = tf.reshape(images, (shape[0], -1))
+    low, high = tf.reduce_min(pixels, 1, True), tf.reduce_max(pixels, 1, True)
+    whole = tf.equal(tf.reduce_max(pixels - tf.floor(pixels), 1, True), 0) & (high >= DIM)
+
+    def clipped(x: Tensor) -> Tensor:
+        return tf.minimum(tf.maximum(x, tf.minimum(low, 0)), tf.maximum(high, 255))
+
+    def resampled(x: Tensor, weights: Tensor) -> Tensor:
+        """Along the last axis. Pillow rounds and clips an 8-bit image after each of its passes."""
+        x = tf.reshape(x - PADDING, (-1, tf.shape(weights)[0])) @ weights
+        x = tf.reshape(x, (shape[0], -1)) + PADDING
+        return tf.where(whole, clipped(tf.floor(x + 0.5)), x)
+
+    x = resampled(tf.transpose(images, (0, 3, 1, 2)), across)
+    x = resampled(tf.transpose(tf.reshape(x, (-1, shape[1], width)), (0, 2, 1)), down)
+    return tf.transpose(tf.reshape(clipped(x), (-1, channels, width, height)), (0, 3, 2, 1))
 
 
 def _weights(tf: Any, old: Tensor, kept: Tensor, new: int, cubic: bool) -> Tensor:

@@ -151,9 +151,16 @@ def test_explain_shows_the_nearest_training_images(command, photo_run, photos, t
 @pytest.mark.parametrize("framing", ["stretch", "pad", "crop"])
 @pytest.mark.parametrize("size", [(20, 30), (7, 5), (333, 500), (101, 40), (50, 61), (40, 71)])
 def test_an_export_resizes_as_the_decoder_does(framing, size, rng):
-    pixels = rng.integers(40, 216, (*size, 3), "uint8")
+    pixels = rng.integers(0, 256, (*size, 3), "uint8")
     expected = kc.decode_image(Image.fromarray(pixels), (20, 30, 3), framing)
-    assert np.abs(framed(pixels[None], 20, 30, framing)[0] - expected).max() < 1.5
+    gaps = np.abs(framed(pixels[None], 20, 30, framing)[0] - expected)
+    assert gaps.max() <= 2 and gaps.mean() < 0.1  # a value that ends in a half may go either way
+
+
+def test_an_export_rounds_only_the_images_that_have_8_bit_pixels():
+    rows = np.float32([[0, 2], [0, 2.5], [0, 1]]).reshape(3, 1, 2, 1)
+    expected = [[0, 1, 2, 2], [0, 0.625, 1.875, 2.5], [0, 0.25, 0.75, 1]]
+    assert_close(framed(rows, 1, 4, "stretch")[:, 0, :, 0], np.float32(expected))
 
 
 @pytest.mark.parametrize("format", FORMATS)
