@@ -20,7 +20,8 @@ def split_once(data: Data, validation: float) -> Data:
         if data.validation:
             train, test, origin = data.train, data.validation, "its validation images"
         else:
-            (train, test), origin = _drawn(data, TEST_SHARE), f"{TEST_SHARE:.0%} of its images"
+            train, test = _drawn(data, TEST_SHARE)
+            origin = f"about {TEST_SHARE:.0%} of its images"
         if not len(test):
             raise ValueError("The data has no test split, and too few images or groups for one.")
         caveat = f"The data has no test split, so {origin} are the test. No run used them."

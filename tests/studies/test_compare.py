@@ -90,7 +90,7 @@ def test_each_run_is_a_row_and_the_table_is_made_from_the_rows(finished):
     text = (finished.path / "table.md").read_text("utf-8")
     assert text == studies.table(rows) == str(finished)
     assert r"| '=a\|\$b/.. | (1 diverged) |" in text
-    assert "no test split, so 20% of its images are the test" in text
+    assert "no test split, so about 20% of its images are the test" in text
     assert (finished.path / "errors.png").exists()
     dots = studies.plot(rows).axes[0].lines[0].get_xdata()
     assert list(dots) == [100 * float(row["test_error"]) for row in rows[:2]]
