@@ -211,12 +211,9 @@ def _opened(file: ImageFile) -> Iterator[Image.Image]:
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     try:
         with contextlib.ExitStack() as stack:
-            if isinstance(file, str | os.PathLike):  # given a path, Pillow 11 garbles turned TIFFs
-                file = stack.enter_context(Path(file).open("rb"))
             if not isinstance(file, Image.Image):
-                file = Image.open(
-                    io.BytesIO(file) if isinstance(file, bytes) else file, "r", FORMATS
-                )
+                source = io.BytesIO(file) if isinstance(file, bytes) else file
+                file = stack.enter_context(Image.open(source, "r", FORMATS))
             if file.width * file.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if file.mode == "F":
