@@ -14,7 +14,7 @@ TITLES = {
 
 def control(record):
     """The error of the same stem and recipe under a dense head."""
-    return f"{record['control_test_error']:.2%}" if "control_test_error" in record else "not run"
+    return f"{record['control_test_error']:.2%}"
 
 
 def summary():

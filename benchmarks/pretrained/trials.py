@@ -41,6 +41,18 @@ CIFAR10 = {
     "a dense head on the default stem, `pool`": f"{NARROW} model.pool=true {DENSE} --preset=mnist",
 }
 
+UNERASED = (
+    "validation=0.8 epochs=24 batch_size=128 adamw_decay=0.05 model.normalize_ink=true "
+    "augment.scale=0.2 augment.rotation=15 augment.shear=0.2"
+)
+ERASED = f"{UNERASED} augment.erase=0.3"
+MNIST = {
+    "the pretrained model's recipe": ERASED,
+    "without erased patches": UNERASED,
+    "with the paper's uncentred children": f"{ERASED} model.center=false",
+    "with mixup": f"{ERASED} augment.mixup=0.2",
+}
+
 CONSTANT = "validation=0.8 epochs=6 --recipe=entropy_voting"
 FALLING = f"{CONSTANT} schedule=cosine warmup=0.02"
 AUGMENTED = f"{FALLING} augment.scale=0.2 augment.shift=0.2 augment.shear=0.2"
@@ -71,6 +83,10 @@ def errors(data, settings):
 def single(data, trials):
     rows = ([label, f"{errors(data, settings)['']:.2%}"] for label, settings in trials.items())
     return markdown(["trial", "validation error"], rows)
+
+
+def mnist():
+    return single("mnist", MNIST)
 
 
 def cifar10():
