@@ -154,7 +154,7 @@ def test_an_export_resizes_as_the_decoder_does(framing, size, rng):
     pixels = rng.integers(0, 256, (*size, 3), "uint8")
     expected = kc.decode_image(Image.fromarray(pixels), (20, 30, 3), framing)
     gaps = np.abs(framed(pixels[None], 20, 30, framing)[0] - expected)
-    assert gaps.max() <= 2 and gaps.mean() < 0.1  # a value that ends in a half may go either way
+    assert gaps.max() < 1.5 and gaps.mean() < 0.1  # a value that ends in a half may go either way
 
 
 def test_an_export_rounds_only_the_images_that_have_8_bit_pixels():
