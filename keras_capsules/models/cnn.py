@@ -10,7 +10,7 @@ from keras_capsules.models.backbones import dinov2
 from keras_capsules.models.backbones.compact import compact_stem
 from keras_capsules.models.backbones.given import Backbone, backbone_features
 from keras_capsules.models.blocks import average_positions, classify
-from keras_capsules.models.papers.entropy_capsnet import paper_stem
+from keras_capsules.models.papers.entropy_capsnet import FILTERS, KERNELS, paper_stem
 
 PRESETS: dict[str, dict] = {"mnist": {}, "smallnorb": {"strides": (1, 1, 1, 2)}}
 
@@ -20,6 +20,8 @@ def cnn(
     num_classes: int,
     stem: str = "entropy_capsnet",
     strides: Sequence[int] = (1, 1, 1, 1),
+    filters: Sequence[int] = FILTERS,
+    kernels: Sequence[int] = KERNELS,
     width: int = 32,
     depth: int = 1,
     residual: bool = False,
@@ -36,7 +38,7 @@ def cnn(
     if stem == "entropy_photo":
         x = backbone_features(x, backbone or dinov2.NAME, fine_tune)
     elif stem == "entropy_capsnet":
-        x = paper_stem(x, strides)
+        x = paper_stem(x, strides, filters, kernels)
     else:
         x = compact_stem(x, width, depth, residual, detail)
     x = average_positions(x) if pool and len(x.shape) == 4 else x

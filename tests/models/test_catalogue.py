@@ -140,6 +140,15 @@ def test_depth_adds_a_convolution_after_each_pooling(options):
     assert filters(2) == sorted([*filters(1), 4, 8])
 
 
+def test_the_control_takes_the_sizes_of_the_papers_stem():
+    def stem(name):
+        sizes = {"filters": (2, 3, 4), "kernels": (3, 5, 3), "strides": (1, 1, 2)}
+        model = kc.create_model(name, (16, 16, 1), 2, **sizes)
+        return [each.output.shape[1:] for each in model.layers if each.name.startswith("conv")]
+
+    assert stem("cnn") == stem("entropy_capsnet") == [(14, 14, 2), (10, 10, 3), (4, 4, 4)]
+
+
 def test_children_and_decoder_stay_bounded_on_large_images():
     model = kc.create_model("entropy_compact", (224, 224, 3), 196)
     assert model.get_layer("child_capsules").output.shape[1] <= 512
