@@ -5,7 +5,7 @@ from typing import NamedTuple
 from keras_capsules.studies.papers.cells import Cell
 
 BUDGETS = ("short", "long", "paper")
-LONG_STEPS = 20_000
+LONG_STEPS = 15_000
 """Of a CapsNet run. The entropy paper's long runs are those of its own recipe."""
 
 
