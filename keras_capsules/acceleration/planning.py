@@ -45,10 +45,10 @@ def cheapest_form(
     direct = batch * rows.outputs * columns.outputs * weights * DIRECT_COST[engine][training]
 
     depth = rows.stride * columns.stride * channels
-    pixels = rows.size * columns.size
+    pixels, taps = rows.size * columns.size, len(rows.taps) * len(columns.taps)
     transform = pixels * (rows.size + 3 * columns.size + 8 * MOVE)
     per_image = transform * (depth + filters) + 1.5 * pixels * depth * filters
-    per_call = 1.5 * pixels * depth * filters * (rows.taps * columns.taps + 2 * MOVE)
+    per_call = 1.5 * pixels * depth * filters * (taps + 2 * MOVE)
     fourier = batch * per_image + per_call + OVERHEAD
 
     if engine == "xla":
@@ -57,7 +57,7 @@ def cheapest_form(
             return Form("patches")
         if fourier < direct:
             return Form("fourier")
-        return Form("patches" if max(strides) > 1 and rows.taps * columns.taps > 9 else "direct")
+        return Form("patches" if max(strides) > 1 and taps > 9 else "direct")
 
     costs = {Form("direct"): direct, Form("fourier"): fourier}
     if bfloat16:
