@@ -1,7 +1,7 @@
-"""Starts `keras-capsules` with the libraries' logging turned down.
+"""Starts `keras-capsules` with oneDNN on and the libraries' logging turned down.
 
 This lies outside the package because it must run before the package imports TensorFlow, and
-because importing a library should not change its user's logging.
+because importing a library should not change its user's settings.
 """
 
 import logging
@@ -16,6 +16,9 @@ def main() -> int:
     # Help and mistakes are answered here, without the seconds that importing Keras takes.
     parser = runpy.run_path(str(Path(__file__).with_name("keras_capsules") / "cli" / "parser.py"))
     parser["parse_arguments"]()
+    # TensorFlow leaves oneDNN off on processors without neural-network extensions. It trains
+    # faster there too, and the package's own predictions avoid its slow case (`smallest_batch`).
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     # Both backends would otherwise take nearly all of a GPU's memory at the start.
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -1,6 +1,7 @@
 """What this process runs on."""
 
 import contextlib
+import functools
 import os
 import platform
 import shutil
@@ -37,7 +38,22 @@ def has_onednn() -> bool:
 
 def has_bfloat16() -> bool:
     """Whether products are faster in bfloat16, which takes both the processor and oneDNN."""
-    return has_onednn() and "avx512_bf16" in archspec.cpu.detect.detected_info().features
+    return has_onednn() and "avx512_bf16" in _cpu_features()
+
+
+def smallest_batch() -> int:
+    """The fewest images that convolve at full speed.
+
+    For a single image, TensorFlow asks oneDNN to leave the kernel's layout as it is. Without
+    AVX-512, only oneDNN's reference code can do that, which is a hundred times slower.
+    """
+    features = _cpu_features()
+    return 2 if has_onednn() and "avx2" in features and "avx512f" not in features else 1
+
+
+@functools.cache
+def _cpu_features() -> set[str]:
+    return archspec.cpu.detect.detected_info().features
 
 
 def unused_gpu() -> str | None:

@@ -11,6 +11,7 @@ from keras_capsules._checks import check_images_fit
 from keras_capsules.acceleration import accelerate
 from keras_capsules.data import Split
 from keras_capsules.data.partition import HeldOut
+from keras_capsules.hardware import smallest_batch
 from keras_capsules.tasks import Report
 from keras_capsules.tasks.scores import PROBABILITIES, Kind
 
@@ -33,7 +34,7 @@ def in_batches(
     if not len(items):
         raise ValueError("No images were given.")
     pixels = math.prod(read(items[:1]).shape[1:-1])
-    size, results = min(len(items), most, max(BATCH_PIXELS // pixels, 1)), []
+    size, results = max(min(len(items), most, BATCH_PIXELS // pixels), smallest_batch()), []
     for start in range(0, len(items), size):
         rows = np.asarray(read(items[start : start + size]), "float32")
         filled = np.resize(rows, (size, *rows.shape[1:])) if len(rows) < size else rows

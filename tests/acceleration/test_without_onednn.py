@@ -97,13 +97,18 @@ def test_the_papers_models_are_compiled(name):
     assert can_compile(kc.accelerate(kc.create_model(name, (28, 28, 1), 10)))
 
 
-@pytest.mark.parametrize(("setting", "expected"), [(None, "1 True None"), ("0", "0 False mine")])
-def test_importing_the_package_keeps_the_users_settings(setting, expected):
-    given = {"TF_ENABLE_ONEDNN_OPTS": setting, "TF_CPU_ALLOCATOR_USE_BFC": setting and "mine"}
-    environment = {key: value for key, value in (os.environ | given).items() if value}
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, "None"),
+        ({"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPU_ALLOCATOR_USE_BFC": "mine"}, "0 False mine"),
+    ],
+)
+def test_importing_the_package_keeps_the_users_settings(given, expected):
+    clean = {key: value for key, value in os.environ.items() if not key.startswith("TF_")}
     script = (
-        "import os, keras_capsules.hardware as h; e = os.environ;"
-        "print(e['TF_ENABLE_ONEDNN_OPTS'], h.has_onednn(), e.get('TF_CPU_ALLOCATOR_USE_BFC'))"
+        "import os, keras_capsules.hardware as h; e = os.environ.get;"
+        "print(e('TF_ENABLE_ONEDNN_OPTS'), h.has_onednn(), e('TF_CPU_ALLOCATOR_USE_BFC'))"
     )
     command = [sys.executable, "-c", script]
-    assert subprocess.check_output(command, env=environment, text=True).strip() == expected
+    assert subprocess.check_output(command, env=clean | given, text=True).startswith(expected)

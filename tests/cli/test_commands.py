@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import keras_capsules as kc
+from keras_capsules.hardware import smallest_batch
 from tests.helpers import ROOT, python, small_digits, write_folders
 
 
@@ -39,6 +40,16 @@ def test_predict_gives_the_models_scores(command, run):
     assert (status, header[:4]) == (0, ["path", "label", "score", "score_0"])
     assert row[:2] == ["a, b.png", str(scores.argmax())]
     np.testing.assert_allclose(np.float32(row[2:]), [scores.max(), *scores], atol=1e-4)
+
+
+@pytest.mark.skipif(smallest_batch() == 1, reason="for oneDNN on a processor without AVX-512")
+def test_one_image_does_not_reach_onednns_reference_code():
+    args = "predict", "entropy_capsnet_mnist", ROOT / "examples/digit.png"
+    log = python(ROOT / "keras_capsules_launcher.py", *args, ONEDNN_VERBOSE="1").stdout
+    kernels = re.findall(r"exec,cpu,convolution,(\w+)", log)
+    assert kernels
+    assert "ref" not in kernels
+    assert log.count("digit.png") == 1
 
 
 def test_evaluate_matches_classes_by_name(command, run):
