@@ -12,6 +12,7 @@ from PIL import Image
 
 import keras_capsules as kc
 from keras_capsules.data.manifest import Manifest
+from keras_capsules.hardware import smallest_batch
 from keras_capsules.runs.inference import in_batches
 from tests.helpers import assert_close, noise, tiny_model, write_folders
 
@@ -101,7 +102,8 @@ def test_class_names_must_fit_the_model(names, run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("count", "side", "sizes"), [(1, 512, [1]), (9, 512, [4] * 3), (5, 8, [5]), (130, 8, [128] * 2)]
+    ("count", "side", "sizes"),
+    [(1, 512, [smallest_batch()]), (9, 512, [4] * 3), (5, 8, [5]), (130, 8, [128] * 2)],
 )
 def test_batches_are_no_larger_than_the_data_needs_or_memory_allows(count, side, sizes):
     x, seen = np.arange(count).reshape(-1, 1, 1, 1) * np.ones((side, side, 1)), []
