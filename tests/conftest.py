@@ -17,7 +17,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=20,
+    max_examples=5 if keras.backend.backend() == "jax" else 20,  # JAX compiles for each new shape
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")

@@ -51,12 +51,24 @@ def test_every_example_has_a_test():
     assert {path.stem for path in EXAMPLES.glob("*.py")} == {*LEARNS, *others}
 
 
+def on_strokes(example, name, epochs, rng):
+    x, y = strokes(64, *LEARNS[name][:2], rng)
+    np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
+    return example(name, "data.npz", epochs=epochs)
+
+
+@pytest.mark.parametrize("name", LEARNS)
+def test_data_set_examples_lower_their_loss_and_report_an_error(name, example, rng):
+    output = on_strokes(example, name, 5, rng)
+    first, *later = map(float, re.findall(r"loss:? ([\d.]+)", output))
+    assert min(later) < first
+    assert 0 <= percent(output) <= 100
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNS)
 def test_data_set_examples_learn(name, example, rng):
-    shape, classes, epochs = LEARNS[name]
-    x, y = strokes(64, shape, classes, rng)
-    np.savez("data.npz", x_train=x[:32], y_train=y[:32], x_test=x[32:], y_test=y[32:])
-    assert percent(example(name, "data.npz", epochs=epochs)) < 20  # chance is 50 or more
+    assert percent(on_strokes(example, name, LEARNS[name][2], rng)) < 20  # chance is 50 or more
 
 
 def test_transfer(example, tmp_path):

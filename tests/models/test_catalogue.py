@@ -69,7 +69,7 @@ def test_shapes(name, rng):
             continue
         model = kc.create_model(name, shape, 2, **options)
         assert model.output_shape == (None, 2)
-    assert np.isfinite(model.predict_on_batch(images_for(model, 1, rng))).all()
+    assert np.isfinite(model.predict_on_batch(images_for(model, 2, rng))).all()
 
 
 @every_model
@@ -80,15 +80,21 @@ def test_a_tiny_image_works_or_the_error_names_the_true_minimum(name, rng):
             kc.create_model(name, (3, 3, 1), 2)
         side = int(re.search(r"at least (\d+)x", str(error.value))[1])
     model = kc.create_model(name, (side, side, 1), 2)
-    assert np.isfinite(model.predict_on_batch(images_for(model, 1, rng))).all()
+    assert np.isfinite(model.predict_on_batch(images_for(model, 2, rng))).all()
 
 
-def test_models_take_any_batch_and_train_on_in_a_fresh_process(rng, tmp_path):
+@pytest.mark.parametrize(
+    "trained",
+    [["entropy_capsnet", "sr_capsnet"], pytest.param(kc.list_models(), marks=pytest.mark.slow)],
+    ids=["two", "all"],
+)
+def test_models_take_any_batch_and_train_on_in_a_fresh_process(trained, rng, tmp_path):
     for name in kc.list_models():
         model = small_model(name)
         x = images_for(model, 4, rng)
-        model.compile("adam", loss_for(name))
-        assert np.isfinite(model.fit(x, np.arange(4) % 3, 2, verbose=0).history["loss"][0])
+        if name in trained:
+            model.compile("adam", loss_for(name))
+            assert np.isfinite(model.fit(x, np.arange(4) % 3, 2, verbose=0).history["loss"][0])
         scores = model.predict(x, 3, verbose=0)  # a batch of three, and one of one
         assert_close(model.predict_on_batch(x[1:]), scores[1:])
         model.save(tmp_path / f"{name}.keras")
@@ -98,12 +104,11 @@ import pathlib, sys, keras, keras_capsules, numpy as np
 for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
     model, saved = keras.saving.load_model(path, safe_mode=True), np.load(path.with_suffix(".npz"))
     np.testing.assert_allclose(model.predict_on_batch(saved["x"]), saved["scores"], atol=1e-4)
-    if path.stem in ("entropy_capsnet", "sr_capsnet"):
+    if model.compiled:
         model.fit(saved["x"], np.arange(3), verbose=0)
-    print(int(model.optimizer.iterations))
+        print(int(model.optimizer.iterations))
 """
-    steps = python("-c", script, tmp_path).stdout.split()
-    assert sorted(steps) == ["2"] * (len(kc.list_models()) - 2) + ["3", "3"]
+    assert python("-c", script, tmp_path).stdout.split() == ["3"] * len(trained)
 
 
 @every_model

@@ -61,12 +61,24 @@ def check_in_fresh_process(models, format, folder, rng):
     assert done.stdout.split() == ["equal"] * len(models)
 
 
+def share_of(format):
+    """The models of the two main papers, and a third of the others."""
+    main = ["entropy_capsnet", "capsnet"]
+    others = [name for name in kc.list_models() if name not in main]
+    return main + others[[*export.FORMATS].index(format) :: len(export.FORMATS)]
+
+
 @pytest.mark.parametrize("format", export.FORMATS)
-def test_every_model_matches_without_this_package(format, run, tmp_path, rng):
-    trained = kc.with_new_classes(
-        run.model, 3
-    )  # its batch-norm statistics are not the initial ones
-    check_in_fresh_process([*map(small_model, kc.list_models()), trained], format, tmp_path, rng)
+def test_models_match_without_this_package(format, run, tmp_path, rng):
+    trained = kc.with_new_classes(run.model, 3)  # its batch-norm statistics have moved
+    check_in_fresh_process([*map(small_model, share_of(format)), trained], format, tmp_path, rng)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("format", export.FORMATS)
+def test_the_other_models_match_too(format, tmp_path, rng):
+    others = [name for name in kc.list_models() if name not in share_of(format)]
+    check_in_fresh_process([*map(small_model, others)], format, tmp_path, rng)
 
 
 @pytest.mark.slow
