@@ -100,8 +100,8 @@ def test_the_papers_models_are_compiled(name):
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        ({}, "None"),
-        ({"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPU_ALLOCATOR_USE_BFC": "mine"}, "0 False mine"),
+        ({}, ["None True None", "None False true"]),  # the processor decides on oneDNN
+        ({"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPU_ALLOCATOR_USE_BFC": "mine"}, ["0 False mine"]),
     ],
 )
 def test_importing_the_package_keeps_the_users_settings(given, expected):
@@ -111,4 +111,4 @@ def test_importing_the_package_keeps_the_users_settings(given, expected):
         "print(e('TF_ENABLE_ONEDNN_OPTS'), h.has_onednn(), e('TF_CPU_ALLOCATOR_USE_BFC'))"
     )
     command = [sys.executable, "-c", script]
-    assert subprocess.check_output(command, env=clean | given, text=True).startswith(expected)
+    assert subprocess.check_output(command, env=clean | given, text=True).strip() in expected
