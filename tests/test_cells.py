@@ -19,7 +19,7 @@ def test_each_cells_command_gives_its_settings():
         args = make_parser().parse_args(["train", *shlex.split(cell.arguments())])
         assert (dict(args.set), args.preset) == (cell.settings, cell.preset)
         assert args.recipe in kc.list_recipes()
-        assert args.preset in kc.list_presets(args.model)
+        assert args.preset in (None, *kc.list_presets(args.model))
 
 
 def little(real_data, name, cameras=None):

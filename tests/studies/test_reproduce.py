@@ -85,13 +85,13 @@ def test_verdicts(ours, at_half, verdict, tmp_path, monkeypatch):
             row |= {"status": "finished" if error else "diverged", "test_images": 10_000}
             add_row(outcomes.REPRODUCTION, row | {"test_error": error, "mean_test_error": None})
 
-    squash, ci_squash, _ = cells_of(TABLE)
+    squash, ci_squash, *_ = cells_of(TABLE)
     for cell, errors, half in (squash, [0.25] * 3, 0.25), (ci_squash, ours, at_half):
         store(cell, errors)
         store(cell, [half], half=True)
     assert headlines.by_short_runs(TABLE, next(claims.claims_of(TABLE)))[0] == verdict
     assert headlines.short_row(squash) == ["25.00% ± 0.00", 3, "yes"]
-    assert f"of 3 rows: `keras-capsules reproduce {TABLE}`" in claims.not_run()
+    assert f"of 4 rows: `keras-capsules reproduce {TABLE}`" in claims.not_run()
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_long_runs_are_paired_on_their_test_images(
     only_ours, only_theirs, verdict, p, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(outcomes, "REPRODUCTION", tmp_path / "runs.csv")
-    rows, (squash, _, power) = np.arange(1000), cells_of(TABLE)
+    rows, (squash, _, power, _) = np.arange(1000), cells_of(TABLE)
     for cell, wrong in (
         (power, rows < 300 + only_ours),
         (squash, (rows < 300) | (rows >= 1000 - only_theirs)),

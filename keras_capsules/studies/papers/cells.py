@@ -15,7 +15,7 @@ class Cell(NamedTuple):
     """The paper's test error, in percent."""
     data: str
     model: str
-    preset: str
+    preset: str | None
     recipe: str
     settings: dict[str, Any]
 
@@ -28,7 +28,8 @@ class Cell(NamedTuple):
 
     def arguments(self) -> str:
         """For `keras-capsules train`. Cells with the same arguments share their runs."""
-        words = [self.data, "--model", self.model, "--preset", self.preset, "--recipe", self.recipe]
+        preset = ["--preset", self.preset] if self.preset else []
+        words = [self.data, "--model", self.model, *preset, "--recipe", self.recipe]
         for key, value in self.settings.items():
             text = f"[{','.join(value)}]" if isinstance(value, list) else value
             words += ["--set", f"{key}={text}"]
@@ -110,6 +111,8 @@ def dilution_tables() -> Iterator[Cell]:
     ]:
         for name, error in zip(("squash", "ci_squash", "power"), errors, strict=True):
             yield cell(table, name, error, preset, primary_activation=name)
+    crops = {"model.crop": 24, "model.standardize": True}  # the images as CapsNet sees them
+    yield Cell("dilution-2-cifar10_8", "cnn", None, "cifar10", "cnn", None, "sabour_cifar10", crops)
     for decay, error in (3e-5, 19.15), (1e-5, 16.16), (3e-6, 16.16):
         yield cell(3, f"weight decay {decay}", error, "cifar10_8", weight_decay=decay)
     for rate, error in (0.5, 17.76), (0.2, 17.54), (0.1, 16.93):
