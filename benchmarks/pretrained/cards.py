@@ -41,6 +41,7 @@ def card(name):
         ["command", f"`{command}`"],
         ["training", f"{settings['recipe']['epochs']} epochs of {train:,} images"],
         ["time", f"{record['seconds'] / 60:.0f} minutes on a {record['hardware']}"],
+        ["backend", record["versions"]["backend"]],
         ["parameters", f"{int(settings['architecture'].split()[0]):,}"],
         ["input", f"{'x'.join(map(str, record['image_shape']))}, from 0 to 255"],
         ["classes", ", ".join(record["class_names"])],

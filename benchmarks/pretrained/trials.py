@@ -1,5 +1,7 @@
 """The trials on validation data, as tables."""
 
+import json
+import re
 import statistics
 
 from benchmarks.measure import RESULTS
@@ -30,15 +32,19 @@ SMALLNORB = {
 NARROW = (
     f"epochs=6 batch_size=128 augment.flip=true augment.pixel_shift=3 augment.shift=0 {UPRIGHT}"
 )
+LONG = f"{NARROW} model.width=64 precision=mixed_bfloat16".replace("epochs=6", "epochs=40")
 CIFAR10 = {
     "the default stem": NARROW,
     "`width=64`": f"{NARROW} model.width=64",
-    "`width=64` and `depth=2`, as in the pretrained model": (
-        f"{NARROW} model.width=64 model.depth=2"
-    ),
+    "`width=64` and `depth=2`": f"{NARROW} model.width=64 model.depth=2",
     "the default stem, `pool`": f"{NARROW} model.pool=true",
     "a dense head on the default stem": f"{NARROW} {DENSE} --preset=mnist",
     "a dense head on the default stem, `pool`": f"{NARROW} model.pool=true {DENSE} --preset=mnist",
+    "40 epochs: `width=64` and `depth=2`": f"{LONG} model.depth=2",
+    "40 epochs: the same, with cutmix": f"{LONG} model.depth=2 augment.cutmix=1",
+    "40 epochs: `width=64`, `depth=3`, `residual`, `detail=32` and cutmix, as pretrained": (
+        f"{LONG} model.depth=3 model.residual=true model.detail=32 augment.cutmix=1"
+    ),
 }
 
 UNERASED = (
@@ -70,6 +76,15 @@ READINGS = {
     "augmented, with turns of up to 20% of a circle": f"{AUGMENTED} augment.rotation=72",
 }
 
+HALF_SIZE = (
+    "epochs=1 schedule=cosine warmup=0.02 model.resize=48 "
+    "--model=entropy_capsnet --recipe=entropy_voting"
+)
+CAMERAS = {
+    "one camera (our reading)": f"{HALF_SIZE} data.cameras=1",
+    "two cameras": f"{HALF_SIZE} data.cameras=2",
+}
+
 
 def errors(data, settings):
     """The error of each trial with just those settings, in any order, by its held-out toy."""
@@ -97,9 +112,29 @@ def readings():
     return single("mnist", READINGS)
 
 
-def smallnorb():
+def lengths():
+    """Of CapsNet's children before their activation, and how many the routing singles out."""
     rows = []
-    for label, settings in SMALLNORB.items():
+    for row in read_rows(RESULTS / "search.csv"):
+        if found := json.loads(row["lengths"] or "{}"):
+            activation = re.search(r"primary_activation=(\w+)", row["settings"])[1]
+            figures = (f"{found[key]:.1f}" for key in ("median_length", "longest"))
+            rows.append([activation, f"{int(row['steps']):,}", *figures, found["decided"]])
+    header = ["activation", "steps", "median length", "an image's longest, on average"]
+    return markdown([*header, "children with a coupling above 0.15"], rows)
+
+
+def smallnorb():
+    return by_toy(SMALLNORB)
+
+
+def cameras():
+    return by_toy(CAMERAS)
+
+
+def by_toy(trials):
+    rows = []
+    for label, settings in trials.items():
         each = [*map(errors("smallnorb", settings).__getitem__, TOYS)]
         rows.append([label, *(f"{error:.1%}" for error in (statistics.mean(each), *each))])
     return markdown(["trial", "mean", *(f"toy {toy}" for toy in TOYS)], rows)

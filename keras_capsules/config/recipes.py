@@ -67,11 +67,13 @@ _RECIPES = {
         model_options={"entropy_compact": {"resize": 48, "standardize": True}},
     ),
     "entropy_compact_cifar10": _QUICK_COMPACT.replace(
-        epochs=45,
+        epochs=100,
         batch_size=128,
         validation=0.0,
-        augment=Augmentation(pixel_shift=3, flip=True, brightness=20, contrast=0.2),
-        model_options={"entropy_compact": {"width": 64, "depth": 2}},
+        augment=Augmentation(pixel_shift=3, flip=True, brightness=20, contrast=0.2, cutmix=1.0),
+        model_options={
+            "entropy_compact": {"width": 64, "depth": 3, "residual": True, "detail": 32}
+        },
     ),
     "entropy_voting": _ENTROPY_VOTING,
     "entropy_voting_augmented": _ENTROPY_VOTING.replace(augment=PAPER_AUGMENTATION),

@@ -16,9 +16,15 @@ from keras_capsules.data.manifest import Manifest
 from keras_capsules.data.partition import draw
 from keras_capsules.data.sources.choice import SAMPLE, Source
 from keras_capsules.data.sources.files import read_files
+from keras_capsules.models import create_model
 from keras_capsules.runs.fingerprints import contents
-from keras_capsules.runs.folder import FILE_LIST, RunFolder
+from keras_capsules.runs.folder import CHECKPOINT, FILE_LIST, RunFolder
 from keras_capsules.tasks.scores import declared_scores
+
+_REPLACED: dict[str | None, dict[str, Any]] = {
+    "entropy_compact_cifar10": {"width": 64, "depth": 2},
+}
+"""The options that these pretrained models had in format 1, whose runs kept no copy of them."""
 
 
 def upgraded(folder: RunFolder, record: dict[str, Any]) -> dict[str, Any]:
@@ -51,10 +57,21 @@ def as_it_was_read(data: Data, record: dict[str, Any]) -> Data:
     return dataclasses.replace(data, validation=None) if ignored and from_npz else data
 
 
+def as_it_started(folder: RunFolder, config: Config, model: keras.Model) -> keras.Model:
+    """A run's checkpoint has all its weights, and needs the layers that its start then had."""
+    if config.start_from not in _REPLACED or not (folder.path / CHECKPOINT).exists():
+        return model
+    shape = model.input_shape[1:], model.output_shape[-1]
+    return create_model(model.name, *shape, **_REPLACED[config.start_from])
+
+
 def allowing(saved: Config, config: Config, model: keras.Model) -> Config:
-    """Format 1 guessed the loss of a model that declares none. Its user now gives that loss."""
-    guessed = saved.loss is None and declared_scores(model).kind is None
-    return saved.model_copy(update={"loss": config.loss}) if guessed else saved
+    """The saved config, with the changes that a resumed run of format 1 cannot avoid."""
+    if saved.loss is None and declared_scores(model).kind is None:  # format 1 guessed the loss
+        saved = saved.model_copy(update={"loss": config.loss})
+    if saved.start_from in _REPLACED:  # without a checkpoint, it starts from the present model
+        saved = saved.model_copy(update={"architecture": config.architecture})
+    return saved
 
 
 def with_its_validation(folder: RunFolder, config: Config, listed: Manifest) -> Manifest:

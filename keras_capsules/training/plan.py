@@ -20,7 +20,7 @@ from keras_capsules.models.catalogue import checked_options, is_for_photos
 from keras_capsules.models.features import has_features
 from keras_capsules.models.temperature import without_temperature
 from keras_capsules.models.transfer import fresh_copy, with_activation
-from keras_capsules.runs import Run, fingerprints
+from keras_capsules.runs import Run, fingerprints, format_1
 from keras_capsules.runs.folder import MODEL, START, RunFolder
 from keras_capsules.runs.pretrained import reference_to
 from keras_capsules.tasks.objective import Loss, describe_loss
@@ -116,6 +116,7 @@ def build_model(
     elif earlier:
         same = earlier.class_names == data.class_names
         model = without_temperature(earlier.model)
+        model = format_1.as_it_started(resumed, config, model) if resumed else model
         model = model if same else with_new_classes(model, data.num_classes)
         if earlier.multi_label != data.multi_label:
             model = with_activation(model, data.multi_label)

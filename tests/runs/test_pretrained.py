@@ -40,7 +40,7 @@ def test_the_recipe_of_the_same_name_makes_the_model(name):
     classes = len(run.class_names)
     arrays = kc.from_arrays(np.full((classes, *run.image_shape), 9), range(classes))
     for preset in (None, data):  # from an .npz, and from tensorflow-datasets
-        plan = planned(arrays, model, name, preset)
+        plan = planned(arrays, model, name, preset, {"precision": run.config.recipe.precision})
         assert plan.config.architecture == run.config.architecture
     assert plan.config.recipe == run.config.recipe
     assert not kc.load_pretrained(name).compiled

@@ -53,6 +53,31 @@ def test_an_unfinished_run_ends_as_it_would_have(format, tmp_path):
     assert run.evaluate(kc.load_data().train).left_out == 4500
 
 
+def test_a_run_of_format_1_goes_on_with_the_pretrained_model_of_its_day(train, tmp_path):
+    """Its checkpoint is too large to store. `architecture` is as format 1 recorded it."""
+    name, architecture = "entropy_compact_cifar10", "1179714 parameters, checksum 7162b72a"
+
+    def interrupt(epoch, logs):
+        if epoch:
+            raise KeyboardInterrupt
+
+    data = kc.from_arrays(*noise(4, (32, 32, 3)))
+    model = kc.create_model("entropy_compact", (32, 32, 3), 2, width=64, depth=2)
+    still = {"steps": 2, "evaluate_every": 1, "learning_rate": 1e-9, "validation": 0}
+    stop = keras.callbacks.LambdaCallback(on_epoch_begin=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        train(data, model, still | {"accelerate": False}, callbacks=[stop])
+    file = tmp_path / "run/run.json"
+    record = json.loads(file.read_text()) | {"format_version": 1}
+    record["settings"] |= {"start_from": name, "architecture": architecture}
+    del record["settings"]["layer_options"]
+    file.write_text(json.dumps(record))
+    shutil.copytree(file.parent, tmp_path / "unstarted", ignore=shutil.ignore_patterns("check*"))
+    for out, start in ("run", model), ("unstarted", kc.load_pretrained(name)):
+        resumed = train(data, out=out, resume=True).model
+        assert_close(*(each.get_layer("conv3").kernel for each in (resumed, start)))
+
+
 def test_a_tall_image_has_the_pixels_that_a_run_of_format_1_checks():
     """That format was written with Pillow 12, which always resized across first."""
     tall = (np.arange(90 * 30 * 3) ** 2 % 251).astype("uint8").reshape(90, 30, 3)
