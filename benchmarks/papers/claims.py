@@ -57,16 +57,19 @@ def compare(better, worse):
     return HELD if better.mean < worse.mean else FAILED
 
 
-def verdict(table, claim, budget):
+def overall(verdicts):
     """A claim about several pairs fails with any one, and holds only with all."""
+    return min(verdicts, key=(FAILED, UNTESTED, CLOSE, HELD).index)
+
+
+def verdict(table, claim, budget):
     cells = {cell.row: cell for cell in cells_of(table)}
-    found = {
+    return overall(
         compare(*(result(cells[row], budget) for row in pair))
         if all(converged(cells[row], budget) for row in pair)
         else UNTESTED
         for pair in itertools.product(claim.better, claim.worse)
-    }
-    return next(each for each in (FAILED, UNTESTED, CLOSE, HELD) if each in found)
+    )
 
 
 def not_run():

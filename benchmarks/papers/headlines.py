@@ -4,7 +4,7 @@ import json
 import math
 import statistics
 
-from benchmarks.papers.claims import UNTESTED, claims_of, compare, verdict
+from benchmarks.papers.claims import UNTESTED, claims_of, compare, overall, verdict
 from benchmarks.papers.outcomes import converged, finished_runs, result
 from keras_capsules.studies.papers.cells import CELLS
 from keras_capsules.studies.results import p_value
@@ -18,7 +18,7 @@ TITLES = {
     "dilution-2-cifar10_8": "CIFAR-10, CapsNet with 8 types",
     "dilution-2-cifar10": "CIFAR-10, CapsNet with 64 types",
 }
-MNIST, CIFAR10 = "entropy-1-mnist", "dilution-2-cifar10_8"
+MNIST, SMALLNORB, CIFAR10 = "entropy-1-mnist", "entropy-1-smallnorb", "dilution-2-cifar10_8"
 SEEDS = 3
 SHORT_ROWS = {
     "entropy voting": (MNIST, "entropy_capsnet"),
@@ -71,21 +71,18 @@ def table():
             )
             rows[-1] += by_epoch
             break
-        else:  # the one table of that paper whose claims are judged is shown in any case
-            if cell.table == CIFAR10:
-                ours = "no long run"
-                rows.append([TITLES[CIFAR10], cell.row, cell.published_text, ours, 0, "", "", ""])
     header = ["data", "model", "published", "ours", "seeds", "matched", "last ten epochs"]
     return markdown([*header, "best epoch on the test set (not a result)"], rows)
 
 
-def by_seeds(better, worse):
+def by_seeds(table, *rows):
     """On the mean of the last ten epochs, since a constant rate leaves the last step noisy."""
-    results = [result(cell_of(MNIST, row), "long", figure=last_ten) for row in (better, worse)]
-    if min(len(each.errors) for each in results) < SEEDS:
+    better, *worse = (result(cell_of(table, row), "long", figure=last_ten) for row in rows)
+    if min(len(each.errors) for each in (better, *worse)) < SEEDS:
         return UNTESTED, f"needs {SEEDS} long runs of each"
-    figures = " against ".join(map(str, results))
-    return compare(*results), f"{figures}, over the last ten epochs"
+    figures = f"{better} against {' and '.join(map(str, worse))}"
+    found = overall(compare(better, each) for each in worse)
+    return found, f"{figures}, over the last ten epochs"
 
 
 def by_pairs(better, worse):
@@ -119,13 +116,22 @@ def verdicts():
             *short_claims(MNIST, "entropy-3-mnist"),
             (
                 "With augmentation, entropy voting beats a dense head (our question)",
-                by_seeds(augmented, "cnn, augmented"),
+                by_seeds(MNIST, augmented, "cnn, augmented"),
             ),
-            ("Augmentation lowers entropy voting's error", by_seeds(augmented, "entropy_capsnet")),
+            (
+                "Augmentation lowers entropy voting's error",
+                by_seeds(MNIST, augmented, "entropy_capsnet"),
+            ),
+        ],
+        "smallNORB": [
+            (claim.sentence, by_seeds(SMALLNORB, *claim.better, *claim.worse))
+            for claim in claims_of(SMALLNORB)
+            if claim.sentence.startswith("Without")
         ],
         "CIFAR-10": [
             ("CI-squash beats the squash", by_pairs("ci_squash", "squash")),
             ("The power activation beats the squash", by_pairs("power", "squash")),
+            ("The power activation beats a plain CNN (our question)", by_pairs("power", "cnn")),
             *short_claims("dilution-3-cifar10_8", "dilution-4-cifar10_8"),
         ],
     }
