@@ -53,6 +53,14 @@ def family(model: str | keras.Model, options: Mapping[str, Any]) -> str:
     return name if not photo else "entropy_photo" if frozen else "entropy_photo_fine_tune"
 
 
+def for_known_classes(config: Config, earlier: Run, data: Data) -> Config:
+    """A rate that suits new class layers undoes trained ones. Photo models keep their own."""
+    if earlier.class_names != data.class_names or has_features(earlier.model):
+        return config
+    recipe = config.recipe.replace(learning_rate=config.recipe.learning_rate / 10)
+    return config.model_copy(update={"recipe": recipe})
+
+
 def decoding(config: Config, model: object, earlier: Run | None) -> dict[str, Any]:
     """The data options that fit image files to a model."""
     options: dict[str, Any] = {}

@@ -4,7 +4,7 @@ import dataclasses
 import shutil
 import tempfile
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,17 @@ def begin(folder: files.RunFolder, plan: Plan, record: dict[str, Any]) -> None:
     if plan.config.start_from and not (folder.path / files.START).exists():
         folder.write_model(files.START, plan.model)  # the earlier run may change before this ends
     folder.write_record(record)
+
+
+def inheritance(plan: Plan, earlier_classes: Sequence[str]) -> str:
+    """What a run takes over from the one that it starts from."""
+    names = textwrap.shorten(", ".join(earlier_classes), 60, placeholder=" ...")
+    same = earlier_classes == plan.data.class_names
+    layers = "are kept" if same else f"start afresh, because its classes were others ({names})"
+    return (
+        f"Starting from {plan.config.start_from}, at a learning rate of "
+        f"{plan.config.recipe.learning_rate:g}. Its class layers {layers}."
+    )
 
 
 def introduction(plan: Plan, step: int) -> str:

@@ -26,7 +26,7 @@ from keras_capsules.runs.folder import (
 from keras_capsules.runs.history import History, remember
 from keras_capsules.runs.summary import summary
 from keras_capsules.tasks.objective import Loss, choose_objective, restore_loss
-from keras_capsules.training import results
+from keras_capsules.training import defaults, results
 from keras_capsules.training.callbacks import attached, checked_callbacks
 from keras_capsules.training.devices import Devices, naming_the_batch_size
 from keras_capsules.training.division import divide
@@ -108,6 +108,8 @@ def train(
         config = settle_config(data, model, recipe, seed, preset, loss, settings, saved, earlier)
         if not isinstance(data, Data):
             data = format_1.as_it_was_read(read_data(config, model, earlier, bool(saved)), record)
+        if earlier and not saved and recipe is None and "learning_rate" not in settings:
+            config = defaults.for_known_classes(config, earlier, data)
         built = build_model(config, data, model, earlier, resumed)
         config = fingerprinted(config, data, built)
         done = record.get("status") == "finished"
@@ -142,6 +144,8 @@ def train(
                     fit = Fit(trainer, Scoring(trained, trainer), place, display, hooks)
                     fit.restore()
                     display.say(results.introduction(plan, fit.step))
+                    if earlier and not fit.step:
+                        display.say(results.inheritance(plan, earlier.class_names))
                     display.notes(notes)
                     if trained is not plan:
                         with fit.timed("features"):

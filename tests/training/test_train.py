@@ -78,6 +78,29 @@ def test_nothing_is_overwritten_unasked(train, digits, tmp_path):
         again(out=".", overwrite=True)
 
 
+def test_only_known_classes_lower_the_default_rate_of_a_further_run(command, train, tmp_path):
+    class Planned(keras.callbacks.Callback):
+        def on_train_begin(self, logs=None):
+            raise KeyboardInterrupt
+
+    def rate(data, out, settings=None, **more):
+        with pytest.raises(KeyboardInterrupt):
+            train(data, None, settings, out, start_from=first.path, callbacks=[Planned()], **more)
+        record = json.loads((tmp_path / out / "run.json").read_text())
+        return record["settings"]["recipe"]["learning_rate"]
+
+    known, other = (
+        write_folders(tmp_path / names, list(names), size=(6, 6)) for names in ("ab", "cd")
+    )
+    first = train(known, tiny_model((6, 6, 1), 2), {"steps": 1})
+    full = kc.get_recipe().learning_rate
+    assert rate(known, "known") == rate(known, "known", resume=True) == full / 10
+    assert rate(other, "other") == rate(known, "named", recipe="quick") == full
+    assert rate(known, "given", {"learning_rate": 0.5}) == 0.5
+    printed = command("train", other, "--from", first.path, "--steps", "1")[1]
+    assert "start afresh, because its classes were others (a, b)" in printed
+
+
 def test_class_folders_alone_get_a_saved_split_and_can_start_from_an_earlier_run(
     train, run, tmp_path
 ):
