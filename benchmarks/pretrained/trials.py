@@ -81,8 +81,8 @@ HALF_SIZE = (
     "--model=entropy_capsnet --recipe=entropy_voting"
 )
 CAMERAS = {
-    "one camera (our reading)": f"{HALF_SIZE} data.cameras=1",
-    "two cameras": f"{HALF_SIZE} data.cameras=2",
+    "one camera": f"{HALF_SIZE} data.cameras=1",
+    "two cameras (our reading)": f"{HALF_SIZE} data.cameras=2",
 }
 
 

@@ -47,7 +47,7 @@ def entropy_cells(
 ) -> Iterator[Cell]:
     """A row's cell without augmentation and, if it has two errors, its cell with."""
     settings = {f"model.{key}": value for key, value in options.items()}
-    if data == "smallnorb" and model != "efficient_capsnet":  # as the parameter counts imply
+    if data == "smallnorb" and model == "capsnet":  # as its parameter count implies
         settings["data.cameras"] = 1
     for augmented, error in zip(("", "_augmented"), errors, strict=False):
         recipe = f"entropy_voting{augmented}{'_decoder' * decoder}"
@@ -70,6 +70,9 @@ def entropy_table_1() -> Iterator[Cell]:
         ("smallnorb", "capsnet", True, (12.88, 11.6)),
     ]:
         yield from entropy_cells(1, model + " with decoder" * decoder, data, model, errors, decoder)
+    for model, error in ("entropy_capsnet", 2.61), ("cnn", None):  # the count allows this too
+        for cell in entropy_cells(1, f"{model}, one camera", "smallnorb", model, [error]):
+            yield cell.changed({"data.cameras": 1})
 
 
 def entropy_table_3() -> Iterator[Cell]:
