@@ -65,9 +65,13 @@ def begin(folder: files.RunFolder, plan: Plan, record: dict[str, Any]) -> None:
     folder.write_record(record)
 
 
+def _briefly(class_names: Sequence[str]) -> str:
+    return textwrap.shorten(", ".join(class_names), 60, placeholder=" ...")
+
+
 def inheritance(plan: Plan, earlier_classes: Sequence[str]) -> str:
     """What a run takes over from the one that it starts from."""
-    names = textwrap.shorten(", ".join(earlier_classes), 60, placeholder=" ...")
+    names = _briefly(earlier_classes)
     same = earlier_classes == plan.data.class_names
     layers = "are kept" if same else f"start afresh, because its classes were others ({names})"
     return (
@@ -79,7 +83,7 @@ def inheritance(plan: Plan, earlier_classes: Sequence[str]) -> str:
 def introduction(plan: Plan, step: int) -> str:
     """The first lines of a run's output."""
     data, model = plan.data, plan.model
-    names = textwrap.shorten(", ".join(data.class_names), 60, placeholder=" ...")
+    names = _briefly(data.class_names)
     other = alternative(plan.config, data)
     return (
         f"Training {model.name} ({model.count_params():,} parameters{other and ', '}{other}) on "
